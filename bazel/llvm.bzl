@@ -5,6 +5,7 @@ _TARGETS = [
     "AMDGPUCodeGen",
     "AMDGPUInfo",
     "AMDGPUUtilsAndDesc",
+    "Analysis",
     "AsmParser",
     "BinaryFormat",
     "BitReader",

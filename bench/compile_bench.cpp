@@ -1,5 +1,6 @@
 // Prints the median seconds of a warm Compile() and of its parts, and the resident megabytes
-// after 100 and 1,000 more. bench/measure.py runs it: compile_bench FILE.ll GPU
+// after 100 and 1,000 more, each followed by one on which LLVM aborts.
+// bench/measure.py runs it: compile_bench FILE.ll GPU
 
 #include <unistd.h>
 
@@ -78,6 +79,20 @@ void TimeSteps(const Plan& plan, const char* file, Timings& timings) {
   timings.Time("tool", [&] { return RunTool(call).status; }).IgnoreError();
 }
 
+bool IsRefused(const Plan& plan) {
+  const std::string callee = plan.amd ? "i32 @llvm.amdgcn.sudot4" : "float @llvm.powi.f32.i32";
+  const std::string ir =
+      plan.amd
+          ? "declare " + callee +
+                "(i1, i32, i1, i32, i32, i1)\ndefine i32 @f(i32 %x) {\n%y = call " + callee +
+                "(i1 0, i32 %x, i1 0, i32 %x, i32 %x, i1 0)\nret i32 %y }"
+          : "declare " + callee + "(float, i32)\ndefine float @f(float %x, i32 %n) {\n%y = call " +
+                callee + "(float %x, i32 %n)\nret float %y }";
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic error;
+  return !codegen::Compile(plan, *llvm::parseIR({ir, ""}, error, context)).ok();
+}
+
 double ResidentMegabytes() {
   double size = 0;
   double resident = 0;
@@ -96,6 +111,7 @@ int main(int argc, char** argv) {
   timings.Print();
   for (int i = 1; i <= 1000; ++i) {
     if (!isaprobe::codegen::Compile(plan, *isaprobe::Source(argv[1]).module).ok()) return 1;
+    if (!isaprobe::IsRefused(plan)) return 1;
     if (i == 100 || i == 1000) std::printf("resident_%d %.1f\n", i, isaprobe::ResidentMegabytes());
   }
 }

@@ -10,12 +10,17 @@ function(isaprobe_configure_target target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
+function(isaprobe_define_back_ends target)
+  foreach(back_end NVPTX AMDGPU)
+    target_compile_definitions(${target} PRIVATE
+      "ISAPROBE_HAS_${back_end}=$<IN_LIST:${back_end},${ISAPROBE_LLVM_BACK_ENDS}>")
+  endforeach()
+endfunction()
+
 # For a target that includes LLVM's headers. Without RTTI it links against an
 # LLVM built either way.
 function(isaprobe_use_llvm_headers target)
-  foreach(back_end IN LISTS ISAPROBE_LLVM_BACK_ENDS)
-    target_compile_definitions(${target} PRIVATE ISAPROBE_HAS_${back_end}=1)
-  endforeach()
+  isaprobe_define_back_ends(${target})
   target_include_directories(${target} SYSTEM PRIVATE ${ISAPROBE_LLVM_INCLUDE_DIRS})
   target_compile_options(${target} PRIVATE -fno-rtti)
 endfunction()

@@ -2,8 +2,9 @@
 isaprobe_part(support USES_LLVM SOURCES deflate.cpp digest.cpp elf.cpp json.cpp json_reader.cpp
   paths.cpp python_version.cpp shell.cpp strings.cpp unicode.cpp versions.cpp)
 isaprobe_part(model SOURCES code_object.cpp cover.cpp decision.cpp driver_note.cpp
-  driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp origin.cpp partial_llvm.cpp
-  products.cpp recorded.cpp remedy.cpp request_key.cpp sm_target.cpp toolkit.cpp version_parse.cpp)
+  driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp nvidia_code.cpp origin.cpp
+  partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp sm_target.cpp toolkit.cpp
+  version_parse.cpp)
 isaprobe_part(system SOURCES atomic_write.cpp building.cpp child.cpp explicit_choice.cpp faults.cpp
   files.cpp git.cpp input_folder.cpp loader.cpp process.cpp programs.cpp provider.cpp python.cpp
   run_tools.cpp search.cpp shared_library.cpp visibility.cpp)
@@ -13,8 +14,8 @@ isaprobe_part(nvidia SOURCES negotiate/advisories.cpp negotiate/choice.cpp negot
   negotiate/negotiate.cpp negotiate/plan.cpp negotiate/remedy.cpp probe/devices.cpp
   probe/discovery.cpp probe/driver.cpp probe/install.cpp probe/libdevice.cpp probe/tool_output.cpp
   probe/xla_flags.cpp providers/cubins.cpp providers/driver_jit.cpp providers/front_ends.cpp
-  providers/nvjitlink.cpp providers/nvlink.cpp providers/nvptxcompiler.cpp providers/ptxas.cpp
-  providers/toolkit.cpp)
+  providers/headers.cpp providers/nvjitlink.cpp providers/nvlink.cpp providers/nvptxcompiler.cpp
+  providers/ptxas.cpp providers/toolkit.cpp)
 isaprobe_part(amd SOURCES negotiate/bitcode.cpp negotiate/features.cpp negotiate/negotiate.cpp
   negotiate/rules.cpp negotiate/targets.cpp probe/device_libs.cpp probe/devices.cpp
   probe/discovery.cpp probe/install.cpp probe/tool_output.cpp providers/code_objects.cpp
@@ -26,8 +27,9 @@ isaprobe_part(session SOURCES answer_cache.cpp around.cpp gpu_lists.cpp host.cpp
   session_open.cpp)
 isaprobe_part(api SOURCES build.cpp prober.cpp)
 
-isaprobe_part(codegen USES_LLVM SOURCES checks.cpp codegen.cpp diagnostics.cpp intrinsics.cpp
-  libraries.cpp machine.cpp prepare.cpp)
+isaprobe_part(codegen USES_LLVM SOURCES blame.cpp checks.cpp codegen.cpp containment.cpp
+  diagnostics.cpp fatal_handler.cpp features.cpp layout.cpp libraries.cpp machine.cpp numerics.cpp
+  passes.cpp prepare.cpp)
 
 isaprobe_part(binaries USES_LLVM SOURCES amd.cpp loading.cpp nvidia.cpp read.cpp usual.cpp
   verdict.cpp)
@@ -37,8 +39,8 @@ isaprobe_part(frameworks SOURCES cupy.cpp frameworks.cpp installed.cpp jax.cpp j
 isaprobe_part(doctor SOURCES check.cpp compile.cpp diagnosis.cpp diff.cpp error_text.cpp
   evidence.cpp exit_status.cpp explain_build.cpp explain_run.cpp exports.cpp flags.cpp
   framework_checks.cpp framework_exports.cpp frameworks.cpp generator.cpp known_errors.cpp
-  mlir_flags.cpp output_frameworks.cpp output_json.cpp output_text.cpp pins.cpp query.cpp report.cpp
-  report_text.cpp verify.cpp verify_framework.cpp version_checks.cpp)
+  llc_generator.cpp mlir_flags.cpp output_frameworks.cpp output_json.cpp output_text.cpp pins.cpp
+  query.cpp report.cpp report_text.cpp verify.cpp verify_framework.cpp version_checks.cpp)
 isaprobe_part(fleet SOURCES changes.cpp fleet.cpp groups.cpp targets.cpp)
 isaprobe_part(overlay SOURCES layout.cpp link_tree.cpp overlay.cpp)
 isaprobe_part(api/doctor SOURCES doctor.cpp)

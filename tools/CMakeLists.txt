@@ -47,7 +47,7 @@ if(ISAPROBE_BUILD_TESTS)
   # Built elsewhere, by the tests and by record_facts.py. Listed for clang-tidy.
   add_library(linted OBJECT EXCLUDE_FROM_ALL examples/plan.c examples/consumer/compiler.cpp
               examples/consumer/compiler_test.cpp examples/consumer/gate.cpp examples/consumer/lowering.cpp
-              dev/dump_gfx_features.cpp dev/record_intrinsics.cpp)
+              dev/dump_gfx_features.cpp)
   target_include_directories(linted SYSTEM PRIVATE ${ISAPROBE_LLVM_INCLUDE_DIRS})
   set_target_properties(linted PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(linted PRIVATE isaprobe)

@@ -49,7 +49,7 @@ llvm_23() {
 # Not in CI: every minor release of Triton, more of JAX and llvmlite, and PyTorch.
 compilers() {
   "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools compilers
-  ISAPROBE_ALL_COMPILERS=1 pytest unittests/end_to_end/test_{embedded_llvm,framework_matrix}.py
+  ISAPROBE_ALL_COMPILERS=1 pytest unittests/end_to_end/test_{embedded_llvm,framework_matrix,triton}.py
 }
 
 consumers() { pytest -m consumers; }

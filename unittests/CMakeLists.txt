@@ -8,11 +8,12 @@ add_executable(unreapable harness/unreapable.cpp)
 
 add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
-  api/hosts_test.cpp api/prober_test.cpp doctor/doctor_test.cpp fleet/fleet_test.cpp
+  api/hosts_test.cpp api/inline_ptx_test.cpp api/prober_test.cpp doctor/doctor_test.cpp fleet/fleet_test.cpp
   llvm/llvm_test.cpp llvm/other_llvm_test.cpp model/model_test.cpp nvidia/negotiate_test.cpp
   render/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
   vendors/parsers_test.cpp vendors/property_test.cpp vendors/providers_test.cpp)
 isaprobe_configure_target(isaprobe_tests)
+isaprobe_define_back_ends(isaprobe_tests)
 # Optimising test code costs far more time than it saves.
 target_compile_options(isaprobe_tests PRIVATE -O0)
 target_compile_definitions(isaprobe_tests PRIVATE ISAPROBE_TEST_TOOLS="${ISAPROBE_TEST_TOOLS}"
@@ -27,7 +28,8 @@ gtest_discover_tests(isaprobe_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 
 # A program of its own, so that the others show that the library needs no code generator.
 if(ISAPROBE_BUILD_CODEGEN)
-  add_executable(codegen_tests harness/harness.cpp codegen/codegen_test.cpp)
+  add_executable(codegen_tests harness/harness.cpp codegen/codegen_test.cpp
+    codegen/refusals_test.cpp)
   isaprobe_configure_target(codegen_tests)
   isaprobe_use_llvm_headers(codegen_tests)
   target_compile_options(codegen_tests PRIVATE -O0)

@@ -46,6 +46,11 @@ struct BuildOptions {
   // Disassemblers, llvm-mc and NVIDIA's packer are looked for beside the plan's
   // tools, then in these folders, then on PATH.
   std::vector<std::string> tool_folders = {};
+
+  // Keep all debug information, not only lines. As under nvcc -G, ptxas then does not optimise.
+  bool debug_info = false;
+  // When compiling IR, make every function but the kernels internal, and drop unused ones.
+  bool only_kernels = false;
 };
 
 // What a kernel uses, as cuobjdump -res-usage or the code object's metadata tells it.
@@ -69,7 +74,12 @@ struct Binary {
   std::vector<Kernel> kernels = {};  // By name. PTX has none.
 };
 
-// PTX to a cubin, by any route but kJit; or AMDGPU assembly to a code object.
+// The PTX with its .version and .target raised to the plan's `inline_ptx`. Neither is ever
+// lowered: PTX that asks for more than that is refused.
+absl::StatusOr<std::string> Retarget(const Plan& plan, absl::string_view ptx);
+
+// PTX to a cubin, by any route but kJit; or AMDGPU assembly to a code object. PTX that needs
+// the target of `inline_ptx` is assembled for that target.
 absl::StatusOr<Binary> Assemble(const Plan& plan, absl::string_view text,
                                 const BuildOptions& options = {});
 

@@ -63,6 +63,8 @@ isaprobe_result* isaprobe_link_all(const isaprobe_result* plan, const void* cons
                                    const size_t* sizes, size_t count, const char* options_json);
 isaprobe_result* isaprobe_pack(const isaprobe_result* const* plans, const void* const* binaries,
                                const size_t* sizes, size_t count, const char* options_json);
+/* As Retarget() in isaprobe/build.h. isaprobe_result_bytes() has the new PTX. */
+isaprobe_result* isaprobe_retarget(const isaprobe_result* plan, const char* ptx, size_t ptx_size);
 /* A plan again from its JSON, for isaprobe_build() in another process. */
 isaprobe_result* isaprobe_plan_from_json(const char* plan_json);
 

@@ -6,18 +6,20 @@
 //   absl::StatusOr<isaprobe::Binary> binary = isaprobe::codegen::Compile(*plan, module);
 //
 // Threads may call these at once, each with its own LLVMContext. The first call registers
-// LLVM's NVPTX and AMDGPU back ends, during which no other thread may use LLVM's registry.
+// LLVM's GPU back ends, during which no other thread may use LLVM's registry.
 //
 // Nothing is printed. A fault in the module is an InvalidArgument with one of these codes:
 //   bad-module              invalid IR, or IR for another kind of processor
 //   undefined-symbol        a function or variable that nothing defines
 //   unsupported-operation   an intrinsic or operation that the target lacks
 //   too-much-shared-memory
-// docs/compiling.md lists what can still make LLVM abort.
+// That holds also where LLVM would abort or crash, and such a module is left empty. For this,
+// LLVM runs on a thread of ours while the call waits. See docs/compiling.md.
 
 #ifndef ISAPROBE_CODEGEN_H_
 #define ISAPROBE_CODEGEN_H_
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -29,11 +31,18 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
+namespace llvm {
+class PassBuilder;
+}  // namespace llvm
+
 namespace isaprobe::codegen {
 
 struct CompileOptions : BuildOptions {
   // Your own libraries, as .bc or .ll files. They come before the plan's, and may call those.
   std::vector<std::string> bitcode;
+  // Called before the pipeline is built, to register passes at its extension points. Like
+  // those passes, it runs on our thread and must not throw.
+  std::function<void(llvm::PassBuilder&)> add_passes = {};
 };
 
 // A cubin or a code object; for Route::kJit, PTX. It changes `module`.
@@ -49,9 +58,8 @@ absl::StatusOr<Binary> Compile(const std::vector<Plan>& plans, const llvm::Modul
 absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MakeTargetMachine(
     const Plan& plan, const CompileOptions& options = {});
 
-// Verifies the module, and gives it the plan's triple, data layout, flags, controls and
-// denormal mode, and the options. A function's own target-cpu and target-features are dropped,
-// but another wavefront size is refused.
+// Verifies the module, and gives it the plan's triple, processor, flags and math, and the options.
+// Its own data layout and its functions' modes are kept, or else it is refused.
 absl::Status PrepareModule(const Plan& plan, const llvm::TargetMachine& machine,
                            llvm::Module& module, const CompileOptions& options = {});
 
@@ -60,11 +68,12 @@ absl::Status PrepareModule(const Plan& plan, const llvm::TargetMachine& machine,
 absl::Status LinkBitcode(const Plan& plan, llvm::Module& module,
                          const CompileOptions& options = {});
 
-// LLVM's default pipeline for the options' level.
+// The pipeline that clang runs at the options' level.
 absl::Status Optimize(llvm::TargetMachine& machine, llvm::Module& module,
                       const CompileOptions& options = {});
 
 // The bytes are PTX for Assemble(), or an object file for Link(). The log has LLVM's warnings.
+// PTX with inline assembly of your own has the header of the plan's `inline_ptx`.
 absl::StatusOr<Binary> Emit(const Plan& plan, llvm::TargetMachine& machine, llvm::Module& module,
                             const CompileOptions& options = {});
 

@@ -45,16 +45,28 @@ struct Request {
   Route route = Route::kAuto;
   std::optional<Version> min_ptx_isa;
 
-  // These choose the AMD control libraries, and `flush_denormals` also sets
-  // NVIDIA's module flag for libdevice. All enter the fingerprint.
+  // These choose the AMD control libraries and Plan::math. All enter the fingerprint.
   int wavefront_size = 0;  // 32, 64, or 0 for the processor's default.
-  bool fast_math = false;
+  bool fast_math = false;  // On NVIDIA, all that nvcc's --use_fast_math does.
   bool flush_denormals = false;
   bool address_sanitizer = false;
 
   // A plain target, for code that is built ahead of time: no `a` or `f` on NVIDIA,
   // whose PTX later GPUs can then run, and no xnack or sramecc setting on AMD.
   bool portable = false;
+
+  // Whether float square roots and divisions are correctly rounded. Unset, they are,
+  // except under `fast_math` on NVIDIA.
+  std::optional<bool> precise_sqrt = {};
+  std::optional<bool> precise_division = {};
+};
+
+// How a plan's code computes with floats.
+struct Math {
+  bool fast = false;  // The device library's quick, less exact functions.
+  bool flush_denormals = false;
+  bool precise_sqrt = true;
+  bool precise_division = true;
 };
 
 // A remark on a plan, or the reason for a refusal.
@@ -80,6 +92,14 @@ struct LlvmTarget {
   std::string features;
 };
 
+// The most that the assembler, the driver and the GPU accept, whatever LLVM knows. Inline
+// assembly may use all of it, once Retarget() has raised the header that LLVM wrote.
+struct InlinePtx {
+  std::string target;  // "sm_90a"
+  Version ptx_isa;
+  std::vector<std::string> features;
+};
+
 struct NvidiaPlan {
   Route route = Route::kCubin;  // Never kAuto.
   Version ptx_isa;
@@ -87,6 +107,10 @@ struct NvidiaPlan {
   // The assembler's -arch, which differs from `llvm.cpu` when LLVM is older
   // than the GPU.
   std::string arch;
+  InlinePtx inline_ptx = {};
+  // What libdevice's calls of __nvvm_reflect must return. LLVM has no module flag for
+  // these names and answers 0, so replace the calls after linking, as isaprobe/codegen.h does.
+  std::map<std::string, int> reflect = {};
 };
 
 // A constant that the AMD device libraries read, in address space 4.
@@ -136,6 +160,7 @@ struct Plan {
   // llvm::Module::Error. Set them before linking `bitcode`.
   std::map<std::string, int> module_flags;
   std::string llvm_revision;  // The commit, whole or shortened, if it is known.
+  Math math;
 
   // Takes one of the names that Request::require does. An unknown one is false.
   bool HasFeature(absl::string_view feature) const;

@@ -1,5 +1,6 @@
 #include "isaprobe/build.h"
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -7,11 +8,16 @@
 #include "isaprobe/prober.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
+#include "lib/nvidia/providers/headers.h"
 #include "lib/vendors/build.h"
 
 namespace isaprobe {
 
 using internal::Worded;
+
+absl::StatusOr<std::string> Retarget(const Plan& plan, absl::string_view ptx) {
+  return Worded(internal::RaiseHeader(plan, ptx), Audience::kCpp);
+}
 
 absl::StatusOr<Binary> Assemble(const Plan& plan, absl::string_view text,
                                 const BuildOptions& options) {

@@ -5,14 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "lib/model/nvidia_code.h"
 #include "lib/support/elf.h"
 #include "lib/support/status_macros.h"
-#include "lib/support/unicode.h"
-#include "lib/support/versions.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -35,53 +32,6 @@ enum EntryField : std::size_t {
   kEntryFlags = 40,
   kEntryRawSize = 56,
 };
-
-// A cubin names its compiler after its string and symbol tables.
-constexpr std::size_t kCubinStartBytes = std::size_t{1} << 20;
-
-bool HasOldAbi(absl::string_view cubin) { return FieldAt<std::uint8_t>(cubin, 8) < 8; }
-
-// `start` need not be the whole cubin.
-Version CudaReleaseOf(absl::string_view start) {
-  if (!IsElf(start)) return {};
-  // In the old ABI, e_version is 124 for CUDA 12.4.
-  if (HasOldAbi(start)) {
-    return {FieldAt<std::uint8_t>(start, 20) / 10, FieldAt<std::uint8_t>(start, 20) % 10};
-  }
-  constexpr absl::string_view kBanner = "Cuda compilation tools, release ";
-  const std::size_t at = start.substr(0, kCubinStartBytes).find(kBanner);
-  const std::optional<Version> named = at == absl::string_view::npos
-                                           ? std::nullopt
-                                           : LeadingVersion(start.substr(at + kBanner.size(), 8));
-  // CUDA 12 used the new ABI only from sm_100.
-  return named.value_or(Version{SmNumberOf(start) < 100 ? 13 : 0});
-}
-
-// `.nv.compat` is a list of attributes, as `.nv.info` is.
-bool IsMarkedArchSpecific(absl::string_view compat) {
-  constexpr std::uint8_t kSizedFormat = 4;
-  constexpr std::uint8_t kAcceleratorTarget = 9;
-  for (std::size_t at = 0; Holds(compat, at, 4);) {
-    const auto value = FieldAt<std::uint16_t>(compat, at + 2);
-    if (FieldAt<std::uint8_t>(compat, at + 1) == kAcceleratorTarget) return (value & 0xFFU) == 1;
-    at += 4 + (FieldAt<std::uint8_t>(compat, at) == kSizedFormat ? value : 0);
-  }
-  return false;
-}
-
-// Removes the next word, and the comments before it.
-absl::string_view TakePtxWord(absl::string_view& text) {
-  while (true) {
-    text = absl::StripLeadingAsciiWhitespace(text);
-    const bool line = absl::StartsWith(text, "//");
-    if (!line && !absl::StartsWith(text, "/*")) break;
-    const std::size_t end = text.find(line ? "\n" : "*/", 2);
-    text = end == absl::string_view::npos ? "" : text.substr(end + (line ? 1 : 2));
-  }
-  const absl::string_view word = text.substr(0, text.substr(0, 32).find_first_of(" \t\r\n,/"));
-  text.remove_prefix(word.size());
-  return word;
-}
 
 }  // namespace
 
@@ -161,42 +111,16 @@ absl::StatusOr<Container> FatbinReader::Take(absl::string_view& bytes) {
   return container;
 }
 
-int SmNumberOf(absl::string_view cubin) {
-  return FieldAt<std::uint8_t>(cubin, HasOldAbi(cubin) ? 48 : 49);
-}
-
 absl::StatusOr<Image> ReadCubin(absl::string_view elf) {
-  const std::optional<ElfHeader> header = ReadWholeElf(elf);
-  if (!header || SmNumberOf(elf) < 10) return Damaged("the cubin is cut short or damaged");
-  Image image{Image::Kind::kCubin, {SmNumberOf(elf)}};
-  image.version = {CudaReleaseOf(elf).major};
-  const std::uint32_t arch_flag = HasOldAbi(elf) ? 0x800 : image.version.major < 13 ? 0x8 : 0;
-  if ((header->flags & arch_flag) != 0 || IsMarkedArchSpecific(SectionIn(elf, ".nv.compat"))) {
-    image.sm.suffix = SmSuffix::kArch;
-  } else if (absl::StrContains(SectionIn(elf, ".note.nv.tkinfo"),
-                               image.sm.With(SmSuffix::kFamily).Name())) {
-    // Only the recorded command line tells.
-    image.sm.suffix = SmSuffix::kFamily;
-  }
-  return image;
-}
-
-bool StartsAsPtx(absl::string_view text) {
-  text = WithoutBom(text);
-  if (TakePtxWord(text) != ".version") return false;
-  TakePtxWord(text);
-  const absl::string_view next = TakePtxWord(text);
-  return next.empty() || absl::StartsWith(".target", next);
+  const std::optional<SmTarget> target = TargetOfCubin(elf);
+  if (!target) return Damaged("the cubin is cut short or damaged");
+  return Image{Image::Kind::kCubin, *target, {}, {CudaReleaseOf(elf).major}};
 }
 
 absl::StatusOr<Image> ReadPtx(absl::string_view text) {
-  text = WithoutBom(text);
-  TakePtxWord(text);
-  const std::optional<Version> version = LeadingVersion(TakePtxWord(text));
-  TakePtxWord(text);
-  const std::optional<SmTarget> target = ParseSmTarget(TakePtxWord(text));
-  if (!version || !target) return Damaged("the PTX does not start with a .version and a .target");
-  return Image{Image::Kind::kPtx, *target, {}, *version};
+  const std::optional<PtxHeader> header = ReadPtxHeader(text);
+  if (!header) return Damaged("the PTX does not start with a .version and a .target");
+  return Image{Image::Kind::kPtx, header->target, {}, header->version};
 }
 
 }  // namespace isaprobe::internal

@@ -38,10 +38,7 @@ class FatbinReader {
   std::map<std::tuple<std::uint32_t, bool>, Version> releases_;
 };
 
-int SmNumberOf(absl::string_view cubin);
 absl::StatusOr<Image> ReadCubin(absl::string_view elf);
-
-bool StartsAsPtx(absl::string_view text);
 absl::StatusOr<Image> ReadPtx(absl::string_view text);
 
 }  // namespace isaprobe::internal

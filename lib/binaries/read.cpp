@@ -15,6 +15,7 @@
 #include "lib/binaries/amd.h"
 #include "lib/binaries/nvidia.h"
 #include "lib/model/code_object.h"
+#include "lib/model/nvidia_code.h"
 #include "lib/support/elf.h"
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"

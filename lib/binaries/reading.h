@@ -4,8 +4,6 @@
 #define ISAPROBE_LIB_BINARIES_READING_H_
 
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <string>
 
 #include "absl/status/status.h"
@@ -14,6 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
+#include "lib/support/bytes.h"
 
 namespace isaprobe::internal {
 
@@ -27,20 +26,6 @@ using Decompress = absl::StatusOr<std::string> (*)(Compression method, absl::str
 template <typename... Parts>
 absl::Status Damaged(const Parts&... parts) {
   return Refusal(Code::kBadBinary, absl::StrCat(parts...), "Copy, install or build it again");
-}
-
-// A little-endian field, which is 0 if it lies past the end.
-template <typename Number>
-Number FieldAt(absl::string_view bytes, std::size_t offset) {
-  Number value = 0;
-  if (offset <= bytes.size() && sizeof value <= bytes.size() - offset) {
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
-  }
-  return value;
-}
-
-inline bool Holds(absl::string_view bytes, std::uint64_t offset, std::uint64_t size) {
-  return offset <= bytes.size() && size <= bytes.size() - offset;
 }
 
 }  // namespace isaprobe::internal

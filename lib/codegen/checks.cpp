@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "lib/codegen/diagnostics.h"
-#include "lib/codegen/intrinsics.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/support/status_macros.h"
@@ -17,7 +16,6 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -50,7 +48,7 @@ absl::Status CheckVendor(const Plan& plan, const llvm::Function& function) {
     return Refusal(
         Code::kUnsupportedOperation,
         absl::StrCat("LLVM ", plan.llvm_version.ToString(), " has no intrinsic ", NameOf(function)),
-        "Check the name, or use the LLVM that the module was written for");
+        Remedy("Check the name").AddSentence(NewerLlvmRemedy()));
   }
   const llvm::StringRef name = function.getName();
   const bool own = plan.amd ? name.starts_with("llvm.amdgcn.") || name.starts_with("llvm.r600.")
@@ -77,7 +75,8 @@ absl::Status CheckDefined(const Plan& plan, const llvm::Module& module) {
   return Refusal(Code::kUndefinedSymbol,
                  absl::StrCat("nothing defines ", absl::StrJoin(names, ", "),
                               plan.bitcode.empty() ? ", and the plan has no device library" : ""),
-                 "Define it, link bitcode that does, or build relocatable code");
+                 {"Define it, link bitcode that does, or leave it to a later link with ",
+                  Use{Control::kRelocatable}});
 }
 
 absl::Status CheckGlobal(const Plan& plan, const llvm::GlobalValue& value) {
@@ -107,28 +106,16 @@ absl::Status CheckGlobal(const Plan& plan, const llvm::GlobalValue& value) {
   return absl::OkStatus();
 }
 
-bool IsTooWideFloat(const llvm::Value* value) {
-  const llvm::Type* type = value->getType()->getScalarType();
-  return type->isFloatingPointTy() && type->getScalarSizeInBits() > 64;
-}
-
-absl::Status CheckInstruction(const Plan& plan, const llvm::Instruction& instruction) {
-  if (const auto* stack = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-      stack != nullptr && plan.amd && stack->getAddressSpace() != kLocalAddressSpace) {
-    return Refusal(Code::kBadModule, TextOf(instruction) + " is not in AMD's private memory",
+absl::Status CheckStack(const llvm::Function& function) {
+  for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* stack = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (stack == nullptr || stack->getAddressSpace() == kLocalAddressSpace) continue;
+    return Refusal(Code::kBadModule,
+                   absl::StrCat("in ", NameOf(function), ": ", TextOf(instruction),
+                                " is not in AMD's private memory"),
                    "Add addrspace(5)");
   }
-  const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  const bool computes = llvm::isa<llvm::BinaryOperator, llvm::CmpInst>(instruction) ||
-                        call != nullptr ||
-                        (instruction.isCast() && !llvm::isa<llvm::BitCastInst>(instruction));
-  if (computes && (IsTooWideFloat(&instruction) ||
-                   llvm::any_of(instruction.operand_values(), IsTooWideFloat))) {
-    return Refusal(Code::kUnsupportedOperation,
-                   absl::StrCat(plan.llvm.cpu, " has no instruction for ", TextOf(instruction)),
-                   "Use double");
-  }
-  return call != nullptr ? CheckIntrinsic(plan, *call) : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 // LLVM drops a function that needs one of these where the processor lacks it, and its callers
@@ -160,14 +147,40 @@ absl::Status CheckLibraryFunction(const Plan& plan, const llvm::Function& functi
 
 }  // namespace
 
+Remedy NewerLlvmRemedy() {
+  return {"If a newer LLVM wrote it, name that LLVM's llc with ", Use{Control::kLlc},
+          ", or have it write PTX or assembly and build that with the plan"};
+}
+
 absl::Status CheckTriple(const Plan& plan, const llvm::Module& module) {
   // Before LLVM 21 this is a string.
   const llvm::Triple& triple = llvm::Triple(module.getTargetTriple());
-  if (triple.str().empty() ||
-      (plan.amd ? triple.isAMDGCN() : triple.getArch() == llvm::Triple::nvptx64)) {
+  const bool has_arch = plan.amd ? triple.isAMDGCN() : triple.getArch() == llvm::Triple::nvptx64;
+  // Another system, such as amdpal or nvcl, passes a kernel's arguments in another way.
+  const bool has_system = triple.getOS() == llvm::Triple::UnknownOS ||
+                          triple.getOS() == llvm::Triple(plan.llvm.triple).getOS();
+  if (triple.str().empty() || (has_arch && has_system)) return absl::OkStatus();
+  if (!has_arch) return ForOtherProcessor(plan, "the module is for " + Quoted(triple.str()));
+  return Refusal(
+      Code::kBadModule,
+      absl::StrCat("the module is for ", Quoted(triple.str()),
+                   ", whose kernels are called in another way than those of ", plan.llvm.triple),
+      "Make the module for " + plan.llvm.triple);
+}
+
+absl::Status CheckCodeObjectVersion(const Plan& plan, const llvm::Module& module) {
+  if (!plan.amd) return absl::OkStatus();
+  const auto* own = llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(
+      module.getModuleFlag(plan.amd->code_object_flag));
+  const int version = plan.amd->code_object_version;
+  // Version 5 moved the implicit arguments, which the module may read by their offsets.
+  if (own == nullptr || own->isZero() || own->getValue().ult(500) == (version < 5)) {
     return absl::OkStatus();
   }
-  return ForOtherProcessor(plan, "the module is for " + Quoted(triple.str()));
+  return Refusal(Code::kBadModule,
+                 absl::StrCat("the module is for code object version ",
+                              own->getLimitedValue() / 100, ", but the plan is for ", version),
+                 absl::StrCat("Make it with -mcode-object-version=", version));
 }
 
 absl::Status CheckModule(const Plan& plan, const llvm::Module& module) {
@@ -190,19 +203,10 @@ absl::Status CheckCanEmit(const Plan& plan, const llvm::Module& module, bool rel
   for (const llvm::GlobalValue& value : module.global_values()) {
     ISAPROBE_RETURN_IF_ERROR(CheckGlobal(plan, value));
   }
+  if (!plan.amd) return absl::OkStatus();
   for (const llvm::Function& function : module) {
-    // AMD's libraries mark what only some processors have, and LLVM drops it for the others.
-    if (plan.amd && function.hasLocalLinkage() && function.hasFnAttribute("target-features")) {
-      ISAPROBE_RETURN_IF_ERROR(CheckLibraryFunction(plan, function));
-      continue;
-    }
-    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
-      const absl::Status status = CheckInstruction(plan, instruction);
-      if (status.ok()) continue;
-      const Finding why = FindingOf(status);
-      return Refusal(why.code, absl::StrCat("in ", NameOf(function), ": ", why.message),
-                     why.remedy);
-    }
+    ISAPROBE_RETURN_IF_ERROR(CheckLibraryFunction(plan, function));
+    ISAPROBE_RETURN_IF_ERROR(CheckStack(function));
   }
   return absl::OkStatus();
 }

@@ -1,10 +1,11 @@
-// Finds beforehand what would make LLVM abort.
+// Refuses what LLVM would turn into wrong code, or would refuse without naming the cause.
 
 #ifndef ISAPROBE_LIB_CODEGEN_CHECKS_H_
 #define ISAPROBE_LIB_CODEGEN_CHECKS_H_
 
 #include "absl/status/status.h"
 #include "isaprobe/plan.h"
+#include "lib/model/remedy.h"
 #include "llvm/IR/Module.h"
 
 namespace isaprobe::internal {
@@ -12,9 +13,13 @@ namespace isaprobe::internal {
 // Whether the IR is valid, and is for the plan's kind of processor.
 absl::Status CheckModule(const Plan& plan, const llvm::Module& module);
 absl::Status CheckTriple(const Plan& plan, const llvm::Module& module);
+absl::Status CheckCodeObjectVersion(const Plan& plan, const llvm::Module& module);
 
 // Whether the code generator can take a module that is linked and optimised.
 absl::Status CheckCanEmit(const Plan& plan, const llvm::Module& module, bool relocatable);
+
+// For a module that the linked LLVM does not understand.
+Remedy NewerLlvmRemedy();
 
 }  // namespace isaprobe::internal
 

@@ -2,6 +2,7 @@
 
 #include "isaprobe/prober.h"
 #include "lib/codegen/checks.h"
+#include "lib/codegen/containment.h"
 #include "lib/codegen/steps.h"
 #include "lib/model/finding.h"
 #include "lib/support/status_macros.h"
@@ -23,9 +24,15 @@ absl::StatusOr<Binary> Compile(const Plan& plan, llvm::Module& module,
 absl::StatusOr<Binary> Compile(const std::vector<Plan>& plans, const llvm::Module& module,
                                const CompileOptions& options) {
   const auto generate = [&](const Plan& plan) -> absl::StatusOr<Binary> {
-    // Only a valid module can be copied.
-    ISAPROBE_RETURN_IF_ERROR(internal::CheckModule(plan, module));
-    return internal::Generate(plan, *llvm::CloneModule(module), options);
+    std::unique_ptr<llvm::Module> copy;
+    const auto clone = [&] {
+      // Only a valid module can be copied.
+      ISAPROBE_RETURN_IF_ERROR(internal::CheckModule(plan, module));
+      copy = llvm::CloneModule(module);
+      return absl::OkStatus();
+    };
+    ISAPROBE_RETURN_IF_ERROR(internal::RunContained(internal::Code::kBadModule, clone, [] {}));
+    return internal::Generate(plan, *copy, options);
   };
   return Worded(internal::BuildGenerated(plans, generate, options), Audience::kCpp);
 }
@@ -51,7 +58,9 @@ absl::Status Optimize(llvm::TargetMachine& machine, llvm::Module& module,
 
 absl::StatusOr<Binary> Emit(const Plan& plan, llvm::TargetMachine& machine, llvm::Module& module,
                             const CompileOptions& options) {
-  return Worded(internal::EmitCode(plan, machine, module, options), Audience::kCpp);
+  return Worded(
+      internal::EmitCode(plan, machine, module, options, internal::Header::kRaisedForAssembly),
+      Audience::kCpp);
 }
 
 }  // namespace isaprobe::codegen

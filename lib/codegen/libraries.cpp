@@ -5,26 +5,28 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/codegen/checks.h"
 #include "lib/codegen/diagnostics.h"
+#include "lib/codegen/features.h"
+#include "lib/codegen/layout.h"
+#include "lib/codegen/numerics.h"
 #include "lib/codegen/steps.h"
 #include "lib/llvm/bitcode.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/support/status_macros.h"
-#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
@@ -45,8 +47,8 @@ struct Library {
   std::string bytes;
   llvm::StringSet<> defined;
 
-  absl::Status Fault(absl::string_view what) const {
-    return Refusal(Code::kBadModule, absl::StrCat(Printable(path), ": ", what));
+  absl::Status Fault(absl::string_view what, const Remedy& remedy = {}) const {
+    return Refusal(Code::kBadModule, absl::StrCat(Printable(path), ": ", what), remedy);
   }
 
   // A function's body is read only when it is linked.
@@ -99,33 +101,40 @@ absl::StatusOr<std::shared_ptr<const Library>> LibraryAt(const std::string& path
   return (*known)[path] = std::move(library);
 }
 
-// A function's own features replace the target machine's. AMD's libraries need theirs, which mark
-// what only some processors have, so there the plan's are added.
-void Retarget(const Plan& plan, bool is_vendors, llvm::Function& function) {
-  function.removeFnAttr("target-cpu");
-  const std::string own = function.getFnAttribute("target-features").getValueAsString().str();
-  function.removeFnAttr("target-features");
-  if (!plan.amd || !is_vendors || own.empty()) return;
-  std::string features = own;
-  for (const std::string& feature : SplitOn(plan.llvm.features, ",")) {
-    if (!absl::StrContains(feature, "wavefrontsize") || !absl::StrContains(own, "wavefrontsize")) {
-      absl::StrAppend(&features, ",", feature);
-    }
-  }
-  function.addFnAttr("target-features", features);
+// Metadata on the inline assembly of a vendor's library, which never needs a raised header.
+constexpr char kVendorsAssembly[] = "isaprobe.vendor";
+
+bool IsAssembly(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->isInlineAsm();
 }
 
-absl::Status LinkOne(const Plan& plan, const Library& library, llvm::Module& module,
-                     llvm::StringSet<>& added) {
+void MarkVendorsAssembly(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (IsAssembly(instruction)) {
+      instruction.setMetadata(kVendorsAssembly, llvm::MDNode::get(function.getContext(), {}));
+    }
+  }
+}
+
+// Whether a library of the caller's means the same inside this module.
+absl::Status CheckFits(const Plan& plan, const llvm::Module& library, const llvm::Module& module) {
+  ISAPROBE_RETURN_IF_ERROR(CheckCodeObjectVersion(plan, library));
+  return CheckSameLayout(library, module);
+}
+
+absl::Status LinkOne(const Plan& plan, const Library& library, const BuildOptions& options,
+                     const SharedModes& modes, llvm::Module& module, llvm::StringSet<>& added) {
+  const bool is_vendors = llvm::is_contained(plan.bitcode, library.path);
   const CaughtDiagnostics diagnostics(module.getContext(), Code::kBadModule);
   ISAPROBE_ASSIGN_OR_RETURN(std::unique_ptr<llvm::Module> source,
                             library.Open(module.getContext()));
-  if (const absl::Status status = CheckTriple(plan, *source); !status.ok()) {
-    return library.Fault(status.message());
-  }
   if (llvm::Error error = source->materializeMetadata()) {
     return library.Fault(llvm::toString(std::move(error)));
   }
+  absl::Status fits = CheckTriple(plan, *source);
+  if (fits.ok() && !is_vendors) fits = CheckFits(plan, *source, module);
+  if (!fits.ok()) return library.Fault(fits.message(), FindingOf(fits).remedy);
   source->setTargetTriple(module.getTargetTriple());
   source->setDataLayout(module.getDataLayout());
   // A library's flags tell how it was built, and may contradict the plan's.
@@ -144,9 +153,22 @@ absl::Status LinkOne(const Plan& plan, const Library& library, llvm::Module& mod
                                 note_added)) {
     return library.Fault(diagnostics.status().message());
   }
-  const bool is_vendors = llvm::is_contained(plan.bitcode, library.path);
+  std::vector<llvm::Function*> vendors;
   for (llvm::Function& function : module) {
-    if (!old.contains(&function)) Retarget(plan, is_vendors, function);
+    if (old.contains(&function)) continue;
+    if (is_vendors) {
+      modes.ApplyTo(plan, function);
+      vendors.push_back(&function);
+    } else {
+      ISAPROBE_RETURN_IF_ERROR(FitToProcessor(plan, function));
+      // Fusing is never forced on a library, whose results may depend on each rounding.
+      SetOwnMath(plan, options.fma == false ? options.fma : std::nullopt, function);
+    }
+  }
+  SetDenormalMode(plan, module);
+  for (llvm::Function* function : vendors) {
+    SetLibraryMath(plan, options.fma, *function);
+    MarkVendorsAssembly(*function);
   }
   return absl::OkStatus();
 }
@@ -168,11 +190,10 @@ absl::Status CheckCalls(const llvm::Function& function) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status LinkLibraries(const Plan& plan, llvm::Module& module,
+absl::Status LinkUnguarded(const Plan& plan, llvm::Module& module,
                            const codegen::CompileOptions& options) {
-  DefineControls(plan, module);
+  ISAPROBE_RETURN_IF_ERROR(AnswerLibraries(plan, module));
+  const SharedModes modes(module);
   std::vector<std::shared_ptr<const Library>> libraries;
   for (const std::vector<std::string>* paths : {&options.bitcode, &plan.bitcode}) {
     for (const std::string& path : *paths) {
@@ -183,9 +204,11 @@ absl::Status LinkLibraries(const Plan& plan, llvm::Module& module,
   llvm::StringSet<> added;
   for (bool grew = true; grew;) {
     const std::size_t before = added.size();
+    if (!plan.bitcode.empty()) CallFastFunctions(plan, libraries.back()->defined, module);
     const auto needed =
         llvm::find_if(libraries, [&](const auto& each) { return each->IsNeededBy(module); });
-    if (needed != libraries.end()) ISAPROBE_RETURN_IF_ERROR(LinkOne(plan, **needed, module, added));
+    if (needed == libraries.end()) break;
+    ISAPROBE_RETURN_IF_ERROR(LinkOne(plan, **needed, options, modes, module, added));
     grew = added.size() > before;
   }
   if (added.empty()) return absl::OkStatus();
@@ -194,10 +217,34 @@ absl::Status LinkLibraries(const Plan& plan, llvm::Module& module,
   }
   llvm::internalizeModule(
       module, [&](const llvm::GlobalValue& value) { return !added.contains(value.getName()); });
-  if (!options.line_info) llvm::StripDebugInfo(module);
-  SetFloatingPointMode(plan, module, options);
+  KeepDebugInfoAsAsked(module, options);
+  if (plan.nvidia) ISAPROBE_RETURN_IF_ERROR(AnswerLibraries(plan, module));
   // The vendors' libraries are valid, but the passes trust that of the caller's too.
   return options.bitcode.empty() ? absl::OkStatus() : CheckModule(plan, module);
+}
+
+}  // namespace
+
+absl::Status LinkLibraries(const Plan& plan, llvm::Module& module,
+                           const codegen::CompileOptions& options) {
+  return RunOnModule(module, Code::kBadModule,
+                     [&] { return LinkUnguarded(plan, module, options); });
+}
+
+bool DeviceLibraryDefines(const Plan& plan, const std::string& name) {
+  return llvm::any_of(plan.bitcode, [&](const std::string& path) {
+    const absl::StatusOr<std::shared_ptr<const Library>> library = LibraryAt(path);
+    return library.ok() && (*library)->defined.contains(name);
+  });
+}
+
+bool HasOwnAssembly(const llvm::Module& module) {
+  return !module.getModuleInlineAsm().empty() ||
+         llvm::any_of(module, [](const llvm::Function& function) {
+           return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction& each) {
+             return IsAssembly(each) && each.getMetadata(kVendorsAssembly) == nullptr;
+           });
+         });
 }
 
 }  // namespace isaprobe::internal

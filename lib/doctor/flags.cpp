@@ -26,7 +26,36 @@ namespace {
 using doctor::FlagFormat;
 using Words = std::vector<std::string>;
 
-Words ClangFlags(const Plan& plan, const Request& request, const Inventory& inventory) {
+Words NvptxPrecisionFlags(const Plan& plan) {
+  Words flags;
+  if (!plan.nvidia) return flags;
+  if (!plan.math.precise_sqrt) flags.emplace_back("-nvptx-prec-sqrtf32=0");
+  if (!plan.math.precise_division) {
+    flags.emplace_back(plan.math.fast ? "-nvptx-prec-divf32=0" : "-nvptx-prec-divf32=1");
+  }
+  return flags;
+}
+
+void AddClangMath(const Plan& plan, Words& flags, std::vector<Finding>& warnings) {
+  const Math& math = plan.math;
+  if (math.fast) flags.emplace_back("-ffast-math");
+  if (math.flush_denormals) flags.emplace_back("-fgpu-flush-denormals-to-zero");
+  // -ffast-math already approximates both.
+  for (const std::string& flag : math.fast ? Words() : NvptxPrecisionFlags(plan)) {
+    flags.insert(flags.end(), {"-mllvm", flag});
+  }
+  if (plan.amd && !math.precise_sqrt && !math.precise_division) {
+    flags.emplace_back("-fno-hip-fp32-correctly-rounded-divide-sqrt");
+  } else if (plan.amd ? math.precise_sqrt != math.precise_division
+                      : math.fast && (math.precise_sqrt || math.precise_division)) {
+    SayOnce(warnings, {Code::kExportIncomplete,
+                       "clang has no flags for this choice of precision in division and square "
+                       "root, so they keep its defaults"});
+  }
+}
+
+Words ClangFlags(const Plan& plan, const Request& request, const Inventory& inventory,
+                 std::vector<Finding>& warnings) {
   Words flags;
   if (plan.nvidia) {
     flags = {"--offload-arch=" + plan.llvm.cpu, "--cuda-feature=" + plan.llvm.features};
@@ -57,12 +86,11 @@ Words ClangFlags(const Plan& plan, const Request& request, const Inventory& inve
     }
     if (request.address_sanitizer) flags.emplace_back("-fsanitize=address");
   }
-  if (request.fast_math) flags.emplace_back("-ffast-math");
-  if (request.flush_denormals) flags.emplace_back("-fgpu-flush-denormals-to-zero");
+  AddClangMath(plan, flags, warnings);
   return flags;
 }
 
-Words LlcFlags(const Plan& plan, const Request& request, std::vector<Finding>& warnings) {
+Words LlcFlags(const Plan& plan, std::vector<Finding>& warnings) {
   if (plan.nvidia && !plan.module_flags.empty()) {
     SayOnce(warnings,
             {Code::kExportIncomplete,
@@ -78,7 +106,7 @@ Words LlcFlags(const Plan& plan, const Request& request, std::vector<Finding>& w
   for (const auto& [name, value] : SettingFlags(plan)) {
     flags.push_back(absl::StrCat("--", absl::StrReplaceAll(name, {{".", "-"}}), "=", value));
   }
-  if (request.flush_denormals) flags.emplace_back("--denormal-fp-math-f32=preserve-sign");
+  for (std::string& flag : MathFlagsOfLlc(plan)) flags.push_back(std::move(flag));
   return flags;
 }
 
@@ -96,6 +124,12 @@ Words LitFeatures(const Plan& plan) {
 
 }  // namespace
 
+std::vector<std::string> MathFlagsOfLlc(const Plan& plan) {
+  Words flags = NvptxPrecisionFlags(plan);
+  if (plan.math.flush_denormals) flags.emplace_back("--denormal-fp-math-f32=preserve-sign");
+  return flags;
+}
+
 absl::StatusOr<doctor::Flags> ExportFlags(Session& session, FlagFormat format,
                                           const doctor::Query& query) {
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<GpuDecision> decisions, PlanEach(session, query));
@@ -107,10 +141,11 @@ absl::StatusOr<doctor::Flags> ExportFlags(Session& session, FlagFormat format,
     for (const Finding& note : WarningsOf(decision)) SayOnce(warnings, note);
     doctor::Flags::Line& line = flags.lines.emplace_back();
     line.gpu = gpu.Name();
-    if (format == FlagFormat::kClang) line.words = ClangFlags(plan, query.request, inventory);
-    if (format == FlagFormat::kLlc) line.words = LlcFlags(plan, query.request, warnings);
+    if (format == FlagFormat::kClang)
+      line.words = ClangFlags(plan, query.request, inventory, warnings);
+    if (format == FlagFormat::kLlc) line.words = LlcFlags(plan, warnings);
     if (format == FlagFormat::kLit) line.words = LitFeatures(plan);
-    if (format == FlagFormat::kMlir) SetMlirFlags(plan, query.request, inventory, line, warnings);
+    if (format == FlagFormat::kMlir) SetMlirFlags(plan, inventory, line, warnings);
   }
   flags.warnings = Worded(warnings, session.audience());
   return flags;

@@ -3,6 +3,9 @@
 #ifndef ISAPROBE_LIB_DOCTOR_FLAGS_H_
 #define ISAPROBE_LIB_DOCTOR_FLAGS_H_
 
+#include <string>
+#include <vector>
+
 #include "absl/status/statusor.h"
 #include "isaprobe/doctor.h"
 #include "lib/session/session.h"
@@ -11,6 +14,9 @@ namespace isaprobe::internal {
 
 absl::StatusOr<doctor::Flags> ExportFlags(Session& session, doctor::FlagFormat format,
                                           const doctor::Query& query);
+
+// The options of llc and opt that stand for Plan::math.
+std::vector<std::string> MathFlagsOfLlc(const Plan& plan);
 
 }  // namespace isaprobe::internal
 

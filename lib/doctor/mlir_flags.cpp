@@ -40,7 +40,7 @@ std::vector<std::string> MlirTargetOptions(const Plan& plan) {
   return options;
 }
 
-std::string AttachPass(const Plan& plan, const Request& request, const LlvmFacts& llvm) {
+std::string AttachPass(const Plan& plan, const LlvmFacts& llvm) {
   std::vector<std::string> options = {"triple=" + plan.llvm.triple, "chip=" + plan.llvm.cpu};
   if (!plan.llvm.features.empty()) options.push_back("features=" + plan.llvm.features);
   if (plan.amd) {
@@ -51,8 +51,9 @@ std::string AttachPass(const Plan& plan, const Request& request, const LlvmFacts
       options.push_back(absl::StrCat("wave64=", plan.amd->wavefront_size == 64 ? "true" : "false"));
     }
   }
-  if (request.fast_math) options.emplace_back("fast=true");
-  if (request.flush_denormals) options.emplace_back(plan.amd ? "daz=true" : "ftz=true");
+  if (plan.math.fast) options.emplace_back("fast=true");
+  if (plan.math.flush_denormals) options.emplace_back(plan.amd ? "daz=true" : "ftz=true");
+  if (plan.amd && !plan.math.precise_sqrt) options.emplace_back("correct-sqrt=false");
   for (const std::string& file : plan.bitcode) {
     // MLIR defines the controls itself.
     if (!absl::StartsWith(BaseName(file), "oclc_")) {
@@ -116,10 +117,10 @@ std::string IsaVersionGlobal(const Plan& plan) {
 
 }  // namespace
 
-void SetMlirFlags(const Plan& plan, const Request& request, const Inventory& inventory,
-                  doctor::Flags::Line& line, std::vector<Finding>& warnings) {
+void SetMlirFlags(const Plan& plan, const Inventory& inventory, doctor::Flags::Line& line,
+                  std::vector<Finding>& warnings) {
   line.words = {
-      AttachPass(plan, request, inventory.llvm),
+      AttachPass(plan, inventory.llvm),
       "--gpu-module-to-binary=" + (plan.amd ? AmdBinaryOptions(plan, warnings)
                                             : NvidiaBinaryOptions(plan, inventory, warnings))};
   if (!plan.amd) return;

@@ -11,8 +11,8 @@
 
 namespace isaprobe::internal {
 
-void SetMlirFlags(const Plan& plan, const Request& request, const Inventory& inventory,
-                  doctor::Flags::Line& line, std::vector<Finding>& warnings);
+void SetMlirFlags(const Plan& plan, const Inventory& inventory, doctor::Flags::Line& line,
+                  std::vector<Finding>& warnings);
 
 }  // namespace isaprobe::internal
 

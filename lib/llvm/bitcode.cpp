@@ -68,6 +68,16 @@ absl::Status TrialRead(absl::string_view bytes) {
   return absl::OkStatus();
 }
 
+std::vector<std::string> FunctionsIn(absl::string_view bytes) {
+  llvm::LLVMContext context;
+  llvm::Expected<std::unique_ptr<llvm::Module>> module =
+      llvm::getLazyBitcodeModule(AsBuffer(bytes), context);
+  std::vector<std::string> names;
+  if (llvm::errorToBool(module.takeError())) return names;
+  for (const llvm::Function& function : **module) names.push_back(function.getName().str());
+  return names;
+}
+
 std::string IrOf(std::string file) {
   const auto* start = reinterpret_cast<const unsigned char*>(file.data());
   return file.size() >= 4 && llvm::isBitcode(start, start + file.size()) ? std::move(file)

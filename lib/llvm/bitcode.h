@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -28,6 +29,9 @@ absl::StatusOr<BitcodeSummary> SummarizeBitcode(absl::string_view bytes);
 
 // Reads the whole module.
 absl::Status TrialRead(absl::string_view bytes);
+
+// The names of its functions, or none if it cannot be read.
+std::vector<std::string> FunctionsIn(absl::string_view bytes);
 
 // Bitcode as it is, and text as LLVM reads it: in UTF-8, with no BOM.
 std::string IrOf(std::string file);

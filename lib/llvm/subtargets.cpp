@@ -115,6 +115,7 @@ LlvmFacts LinkedLlvm() {
 }
 
 void AddLinkedNvptx(LlvmFacts& facts) {
+  if (!ISAPROBE_HAS_NVPTX) return;
   RegisterBackEnds();
   const std::unique_ptr<llvm::MCSubtargetInfo> info = MakeSubtarget(kNvptxTriple, "");
   if (info == nullptr) return;
@@ -133,6 +134,7 @@ void AddLinkedNvptx(LlvmFacts& facts) {
 }
 
 void AddLinkedAmdgpu(LlvmFacts& facts) {
+  if (!ISAPROBE_HAS_AMDGPU) return;
   RegisterBackEnds();
   const std::unique_ptr<llvm::MCSubtargetInfo> tables = MakeSubtarget(kAmdgpuTriple, "");
   if (tables == nullptr) return;

@@ -36,6 +36,8 @@ constexpr ControlNames kControlNames[] = {
     {Control::kSnapshot, "Options::snapshot", "snapshot=", "--snapshot"},
     {Control::kTimeout, "Options::timeout", "timeout=", "--timeout"},
     {Control::kNvdisasm, "BuildOptions::nvdisasm", "nvdisasm=", "PATH"},
+    {Control::kRelocatable, "BuildOptions::relocatable", "relocatable=True", "--relocatable"},
+    {Control::kMinPtxIsa, "Request::min_ptx_isa", "min_ptx_isa=", "--min-ptx"},
     {Control::kPlanFeatures, "Plan::features", "plan.features", "`isa-probe plan --json`"},
     {Control::kProbeAgain, "call Prober::Refresh()", "call prober.refresh()", "plan without it"},
     {Control::kTakeSnapshot, "Prober::Snapshot()", "prober.snapshot()", "`isa-probe snapshot`"},

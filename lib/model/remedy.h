@@ -35,6 +35,8 @@ enum class Control {
   kSnapshot,
   kTimeout,
   kNvdisasm,
+  kRelocatable,
+  kMinPtxIsa,
   kPlanFeatures,
   kProbeAgain,
   kTakeSnapshot,

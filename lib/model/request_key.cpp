@@ -18,6 +18,8 @@ std::size_t FieldHash(Number value) {
 
 std::size_t FieldHash(const std::string& text) { return std::hash<std::string>()(text); }
 
+std::size_t FieldHash(const std::optional<bool>& flag) { return flag ? 1 + FieldHash(*flag) : 0; }
+
 std::size_t Mixed(std::size_t hash, std::size_t more) {
   hash = (hash ^ more) * 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 32U);
@@ -45,8 +47,18 @@ std::size_t HashOf(const Request& request) {
   return hash;
 }
 
-std::string Fingerprint(const LlvmFacts& llvm, const LlvmTarget& target, const Request& request,
+Math MathOf(const Request& request, Vendor vendor) {
+  // nvcc's --use_fast_math implies the other three. hipcc's -ffast-math does not.
+  const bool implied = request.fast_math && vendor == Vendor::kNvidia;
+  return {request.fast_math, request.flush_denormals || implied,
+          request.precise_sqrt.value_or(!implied), request.precise_division.value_or(!implied)};
+}
+
+std::string Fingerprint(const LlvmFacts& llvm, const Plan& plan, const Request& request,
                         std::vector<std::string> tools) {
+  const LlvmTarget& target = plan.llvm;
+  if (!plan.math.precise_sqrt) tools.emplace_back("approximate sqrt");
+  if (!plan.math.precise_division) tools.emplace_back("approximate division");
   tools.insert(tools.end(),
                {llvm.version.ToString(), llvm.revision + llvm.build, target.triple, target.cpu,
                 target.features, absl::StrJoin(FieldGroupsOf(request).second, "")});

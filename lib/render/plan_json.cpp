@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -33,7 +34,12 @@ Json NvidiaJson(const NvidiaPlan& nvidia) {
   return {{"route", NameOf(nvidia.route)},
           {"ptx_isa", nvidia.ptx_isa},
           {"assembler", std::move(assembler)},
-          {"arch", nvidia.arch}};
+          {"arch", nvidia.arch},
+          {"inline_ptx",
+           {{"target", nvidia.inline_ptx.target},
+            {"ptx_isa", nvidia.inline_ptx.ptx_isa},
+            {"features", nvidia.inline_ptx.features}}},
+          {"reflect", nvidia.reflect}};
 }
 
 Json AmdJson(const AmdPlan& amd) {
@@ -53,6 +59,23 @@ Json AmdJson(const AmdPlan& amd) {
 
 int ReadInt(const JsonReader& json, const char* key) {
   return static_cast<int>(json.Number(key, 0, INT_MIN, INT_MAX));
+}
+
+std::map<std::string, int> ReadNumbers(const JsonReader& json) {
+  std::map<std::string, int> numbers;
+  for (const std::string& name : json.Keys()) numbers[name] = ReadInt(json, name.c_str());
+  return numbers;
+}
+
+NvidiaPlan ReadNvidia(const JsonReader& json) {
+  const JsonReader inline_ptx = json.Object("inline_ptx");
+  return {json.Choice("route", kRouteNames, Route::kCubin),
+          json.VersionIn("ptx_isa").value_or(Version{}),
+          ReadTool(json, "assembler"),
+          json.Text("arch"),
+          {inline_ptx.Text("target"), inline_ptx.VersionIn("ptx_isa").value_or(Version{}),
+           inline_ptx.Texts("features")},
+          ReadNumbers(json.Object("reflect"))};
 }
 
 AmdPlan ReadAmd(const JsonReader& json) {
@@ -86,7 +109,12 @@ Json JsonOf(const Plan& plan) {
        {{"triple", plan.llvm.triple}, {"cpu", plan.llvm.cpu}, {"features", plan.llvm.features}}},
       {"llvm_version", plan.llvm_version},
       {"llvm_revision", Json::TextOrNull(plan.llvm_revision)},
-      {"module_flags", plan.module_flags}};
+      {"module_flags", plan.module_flags},
+      {"math",
+       {{"fast", plan.math.fast},
+        {"flush_denormals", plan.math.flush_denormals},
+        {"precise_sqrt", plan.math.precise_sqrt},
+        {"precise_division", plan.math.precise_division}}}};
   if (plan.nvidia) json.AddAll(NvidiaJson(*plan.nvidia));
   if (plan.amd) json.AddAll(AmdJson(*plan.amd));
   return json.AddAll({{"bitcode", plan.bitcode},
@@ -114,7 +142,9 @@ Json JsonOf(const BuildOptions& options) {
           {"line_info", options.line_info},
           {"fma", options.fma},
           {"max_registers", options.max_registers},
-          {"relocatable", options.relocatable}};
+          {"relocatable", options.relocatable},
+          {"debug_info", options.debug_info},
+          {"only_kernels", options.only_kernels}};
 }
 
 absl::Duration ReadTimeout(const JsonReader& json, absl::Duration otherwise) {
@@ -125,7 +155,7 @@ absl::Duration ReadTimeout(const JsonReader& json, absl::Duration otherwise) {
 BuildOptions ReadBuildOptions(const JsonReader& json) {
   json.RejectKeysOtherThan(
       "verbose sass nvdisasm extra_args timeout_ms optimization_level line_info fma max_registers "
-      "relocatable tool_folders");
+      "relocatable tool_folders debug_info only_kernels");
   BuildOptions options;
   options.verbose = json.Flag("verbose");
   options.sass = json.Flag("sass");
@@ -139,6 +169,8 @@ BuildOptions ReadBuildOptions(const JsonReader& json) {
   options.max_registers = static_cast<int>(json.Number("max_registers", 0, 0, INT_MAX));
   options.relocatable = json.Flag("relocatable");
   options.tool_folders = json.Texts("tool_folders");
+  options.debug_info = json.Flag("debug_info");
+  options.only_kernels = json.Flag("only_kernels");
   return options;
 }
 
@@ -149,15 +181,13 @@ Plan ReadPlan(const JsonReader& json) {
   plan.llvm = {llvm.Text("triple"), llvm.Text("cpu"), llvm.Text("features")};
   plan.llvm_version = json.VersionIn("llvm_version").value_or(Version{});
   plan.llvm_revision = json.Text("llvm_revision");
-  const JsonReader flags = json.Object("module_flags");
-  for (const std::string& name : flags.Keys()) {
-    plan.module_flags[name] = ReadInt(flags, name.c_str());
-  }
+  plan.module_flags = ReadNumbers(json.Object("module_flags"));
+  const JsonReader math = json.Object("math");
+  plan.math = {math.Flag("fast"), math.Flag("flush_denormals"), math.Flag("precise_sqrt", true),
+               math.Flag("precise_division", true)};
   const std::string vendor = json.Text("vendor");
   if (vendor == "nvidia") {
-    plan.nvidia = {json.Choice("route", kRouteNames, Route::kCubin),
-                   json.VersionIn("ptx_isa").value_or(Version{}), ReadTool(json, "assembler"),
-                   json.Text("arch")};
+    plan.nvidia = ReadNvidia(json);
   } else if (vendor == "amd") {
     plan.amd = ReadAmd(json);
   } else {

@@ -22,6 +22,10 @@ void NvidiaRows(const Plan& plan, const NvidiaPlan& nvidia, Page& page) {
   page.Row("target",
            absl::StrCat(plan.llvm.cpu, ", PTX ", nvidia.ptx_isa.ToString(),
                         nvidia.arch == plan.llvm.cpu ? "" : ", assembled for " + nvidia.arch));
+  const InlinePtx& most = nvidia.inline_ptx;
+  if (most.target != plan.llvm.cpu || (page.verbose() && most.ptx_isa != nvidia.ptx_isa)) {
+    page.Row("inline PTX", absl::StrCat(most.target, ", PTX ", most.ptx_isa.ToString()));
+  }
   page.Row("assembler", nvidia.assembler
                             ? ToolText(AssemblerKind(nvidia.route).name, *nvidia.assembler)
                             : "the driver's JIT");

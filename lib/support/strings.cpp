@@ -64,4 +64,12 @@ std::string Nearest(absl::string_view typed, const std::vector<std::string>& nam
   return best;
 }
 
+absl::string_view Between(absl::string_view text, absl::string_view before,
+                          absl::string_view after) {
+  const std::size_t start = text.find(before);
+  if (start == absl::string_view::npos) return "";
+  text.remove_prefix(start + before.size());
+  return after.empty() ? text : text.substr(0, text.find(after));
+}
+
 }  // namespace isaprobe::internal

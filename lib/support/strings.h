@@ -24,6 +24,11 @@ std::optional<int> ParseNumber(absl::string_view text);
 // The entry of `names` that `typed` is probably a slip for, or "".
 std::string Nearest(absl::string_view typed, const std::vector<std::string>& names);
 
+// What stands between `before` and `after`, or the end if `after` is empty or absent. Without
+// `before`, it is "".
+absl::string_view Between(absl::string_view text, absl::string_view before,
+                          absl::string_view after);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_SUPPORT_STRINGS_H_

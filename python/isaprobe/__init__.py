@@ -17,14 +17,16 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from isaprobe import _c, doctor
+from isaprobe import _c, doctor, triton
 from isaprobe._build import Binary, BuildOptions, Kernel
 from isaprobe._c import BadInput, Error, NoPlan, ToolFailed
 from isaprobe._llvm import LlvmDescription, library_of
 from isaprobe._values import (
     Control,
     Device,
+    InlinePtx,
     LlvmTarget,
+    Math,
     Note,
     Plan,
     Tool,
@@ -41,9 +43,11 @@ __all__ = [
     "Control",
     "Device",
     "Error",
+    "InlinePtx",
     "Kernel",
     "LlvmDescription",
     "LlvmTarget",
+    "Math",
     "NoPlan",
     "Note",
     "Plan",
@@ -53,6 +57,7 @@ __all__ = [
     "Version",
     "doctor",
     "pack",
+    "triton",
 ]
 __version__: str = _c.library.isaprobe_version().decode()
 
@@ -157,6 +162,8 @@ class Prober:
         flush_denormals: bool = False,
         address_sanitizer: bool = False,
         portable: bool = False,
+        precise_sqrt: bool | None = None,
+        precise_division: bool | None = None,
     ) -> Plan:
         """The plan for `gpu`, by default the first visible one. A refusal raises NoPlan."""
         request: dict[str, Any] = {
@@ -170,6 +177,8 @@ class Prober:
             "flush_denormals": flush_denormals,
             "address_sanitizer": address_sanitizer,
             "portable": portable,
+            "precise_sqrt": precise_sqrt,
+            "precise_division": precise_division,
         }
         name = None if gpu is None else os.fsencode(gpu)
         result = _c.call("plan", self._handle, name, _c.encode(request))

@@ -27,6 +27,8 @@ class BuildOptions(TypedDict, total=False):
     max_registers: int
     relocatable: bool
     tool_folders: Iterable[_c.PathLike]
+    debug_info: bool
+    only_kernels: bool
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,11 @@ def options_json(options: BuildOptions) -> dict[str, Any]:
 
 
 def bytes_of(code: str | Buffer) -> bytes:
-    return code.encode() if isinstance(code, str) else memoryview(code).tobytes()
+    return (
+        code.encode(errors="surrogateescape")
+        if isinstance(code, str)
+        else memoryview(code).tobytes()
+    )
 
 
 def arrays_of(inputs: Iterable[str | Buffer]) -> tuple[Any, Any, int]:

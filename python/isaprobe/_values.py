@@ -50,6 +50,23 @@ class Control:
     value: int
 
 
+@dataclass(frozen=True)
+class InlinePtx:
+    """The most that the assembler, the driver and the GPU accept, whatever LLVM knows."""
+
+    target: str
+    ptx_isa: Version
+    features: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Math:
+    fast: bool = False
+    flush_denormals: bool = False
+    precise_sqrt: bool = True
+    precise_division: bool = True
+
+
 def notes_of(items: Iterable[Any]) -> tuple[Note, ...]:
     return tuple(Note(item["code"], item["message"], item["remedy"]) for item in items)
 
@@ -62,6 +79,12 @@ def _tool(value: Any) -> Tool | None:
     if value is None:
         return None
     return Tool(value["path"], Version(value["version"]), value.get("arch"))
+
+
+def _inline_ptx(value: Any) -> InlinePtx | None:
+    if value is None:
+        return None
+    return InlinePtx(value["target"], Version(value["ptx_isa"]), frozenset(value["features"]))
 
 
 @dataclass(frozen=True)
@@ -88,7 +111,7 @@ class Plan:
     controls: tuple[Control, ...]
     json: dict[str, Any] = field(repr=False, compare=False)
     _result: _c.Result = field(repr=False, compare=False)
-    # A plan stays hashable, since the hash leaves these two out.
+    # A plan stays hashable, since the hash leaves the dictionaries out.
     module_flags: dict[str, int] = field(default_factory=dict, hash=False)
     sources: dict[str, str] = field(default_factory=dict, hash=False)
     vendor: str = ""
@@ -100,6 +123,9 @@ class Plan:
     lds_bytes: int | None = None
     fp8_format: str | None = None
     controls_in_bitcode: bool | None = None
+    inline_ptx: InlinePtx | None = None
+    math: Math = field(default_factory=Math)
+    reflect: dict[str, int] = field(default_factory=dict, hash=False)
 
     @staticmethod
     def _from_result(result: _c.Result) -> Plan:
@@ -133,7 +159,16 @@ class Plan:
             plan.get("lds_bytes"),
             plan.get("fp8_format"),
             plan.get("controls_in_bitcode"),
+            _inline_ptx(plan.get("inline_ptx")),
+            Math(**plan["math"]),
+            dict(plan.get("reflect", {})),
         )
+
+    def retarget(self, ptx: str | Buffer) -> str:
+        """The PTX with its .version and .target raised to `inline_ptx`."""
+        data = bytes_of(ptx)
+        result = _c.Result(_c.library.isaprobe_retarget(self._result.handle, data, len(data)))
+        return result.data().decode(errors="surrogateescape")
 
     def build(self, code: str | Buffer, **options: Unpack[BuildOptions]) -> Binary:
         """PTX to a cubin, or an AMDGPU object or assembly to a code object."""

@@ -99,6 +99,8 @@ class Request:
     flush_denormals: bool = False
     address_sanitizer: bool = False
     portable: bool = False
+    precise_sqrt: bool | None = None
+    precise_division: bool | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "require", tuple(_c.many(self.require)))

@@ -30,7 +30,7 @@ LAYERS = [
 ]
 LEVEL = {part: level for level, row in enumerate(LAYERS) for part in row}
 MAY_USE_LLVM = {"support", "llvm", "binaries", "codegen", "inspect"}
-MAY_USE_POSIX = {"system", "overlay", "inspect"}
+MAY_USE_POSIX = {"system", "codegen", "overlay", "inspect"}
 # The Bazel target that owns each header of ours or of a dependency. The first match counts.
 OWNERS = {
     r"absl/base/.*": "@com_google_absl//absl/base:core_headers",
@@ -101,6 +101,7 @@ def bazel_targets(package: str) -> list[dict[str, Any]]:
         ("cc_library", "cc_binary", "cc_test"), lambda **target: targets.append(target)
     )
     rules |= dict.fromkeys(("load", "package", "exports_files"), lambda *_, **__: None)
+    rules |= {"by_back_end": lambda nvptx, amdgpu: nvptx + amdgpu, "BACK_END_DEFINES": []}
     exec((ROOT / package / "BUILD.bazel").read_text(), rules)
     return targets
 

@@ -26,6 +26,11 @@ WHEELS = {
     "cuda-13.1": [
         f"nvidia-{name}==13.1.115" for name in ("cuda-nvcc", "nvvm", "nvjitlink", "cuda-nvrtc")
     ],
+    "cuda-headers": [
+        "nvidia-cuda-crt==13.1.115",
+        "nvidia-cuda-runtime==13.1.80",
+        "nvidia-cuda-cccl==13.1.115",
+    ],
     "cuda-13.5": ["nvidia-cuda-nvcc==13.5.37"],
     "nvdisasm": ["nvidia-cuda-nvdisasm==13.2.86"],
     "cuobjdump": ["nvidia-cuda-cuobjdump==13.5.76", "nvidia-nvptxcompiler==13.1.115"],
@@ -34,6 +39,8 @@ WHEELS = {
 # Wheels that embed an LLVM. CI has the oldest and newest Triton, and one of each other kind.
 COMPILERS = ["triton-3.0.0", "triton-3.9.0", "llvmlite-0.50.0"]
 COMPILERS += ["jax_cuda13_pjrt-0.12.1", "jax_rocm7_pjrt-0.12.0"]
+# CI steers this one too, for it needs the most help.
+STEERED = ["triton-3.3.1"]
 MORE_COMPILERS = [
     f"triton-3.{rest}"
     for rest in ["1.0", "2.0", "3.0", "3.1", "4.0", "5.0", "5.1", "6.0", "7.0", "7.1", "8.0"]
@@ -77,7 +84,8 @@ def fetch_wheels(name: Path, requirements: list[str]) -> None:
     site = name.parent / "site" / name.name
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--upgrade"]
     subprocess.check_call([*pip, "--root-user-action=ignore", "--target", site, *requirements])
-    link(name, next(site.glob("nvidia/*/bin")).parent if name.name in WHEELS else site)
+    inside = "include" if name.name == "cuda-headers" else "bin"
+    link(name, next(site.glob(f"nvidia/*/{inside}")).parent if name.name in WHEELS else site)
 
 
 def fetch_conda(name: Path, specs: list[str], only_first: bool = False) -> None:
@@ -100,7 +108,7 @@ def fetch_for_aarch64(folder: Path) -> None:
 def main(folder: Path, extras: list[str]) -> None:
     # A name appears only once its tool is whole, so an interrupted run can be repeated.
     compilers = COMPILERS + (MORE_COMPILERS if "compilers" in extras else [])
-    wheels = WHEELS | {name: [name.replace("-", "==")] for name in compilers + PACKAGES}
+    wheels = WHEELS | {name: [name.replace("-", "==")] for name in compilers + STEERED + PACKAGES}
     wheels |= FRAMEWORKS | (MORE_FRAMEWORKS if "compilers" in extras else {})
     missing = [name for name in wheels if not (folder / name).exists()]
     with ThreadPoolExecutor(3) as pool:

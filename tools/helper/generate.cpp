@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "isaprobe/codegen.h"
+#include "lib/codegen/checks.h"
+#include "lib/codegen/containment.h"
 #include "lib/codegen/diagnostics.h"
 #include "lib/codegen/steps.h"
 #include "lib/model/codes.h"
@@ -14,7 +16,6 @@
 #include "lib/support/json_reader.h"
 #include "lib/support/unicode.h"
 #include "llvm/IRReader/IRReader.h"
-#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -23,17 +24,26 @@ namespace {
 
 using internal::Code;
 
+// The parent words the remedy, for its own reader.
 int Refuse(const absl::Status& status) {
-  std::cout << internal::JsonOf(RefusalOf(internal::Worded(status, Audience::kCpp))).Dump()
-            << std::flush;
+  const internal::Finding why = internal::FindingOf(status);
+  Note note = internal::Worded(why, Audience::kCpp);
+  note.remedy = why.remedy.Encode();
+  std::cout << internal::JsonOf(note).Dump() << std::flush;
   return 4;
 }
 
-// `code` points to the code that such an error has at this step.
-[[noreturn]] void RefuseFatalError(void* code, const char* reason, bool /*crash_report*/) {
-  const absl::string_view text = reason;
-  std::_Exit(Refuse(internal::Refusal(
-      *static_cast<Code*>(code), "LLVM gave up: " + internal::Printable(text.substr(0, 2000)))));
+absl::Status Unreadable(const Plan& plan, const llvm::SMDiagnostic& error) {
+  const std::string place =
+      error.getLineNo() > 0
+          ? absl::StrCat("line ", error.getLineNo(), ", column ", error.getColumnNo() + 1, ": ")
+          : "";
+  return internal::Refusal(
+      Code::kBadModule,
+      absl::StrCat("the input is not valid LLVM IR, or is from a newer LLVM than ",
+                   plan.llvm_version.ToString(), ": ", place,
+                   internal::Printable(error.getMessage().substr(0, 2000).str())),
+      internal::NewerLlvmRemedy());
 }
 
 }  // namespace
@@ -47,23 +57,17 @@ int Generate(const std::string& job, const std::string& ir) {
     std::cerr << "it is from another release: " << json.problem() << '\n';
     return 3;
   }
-  static Code fatal = Code::kBadModule;
-  llvm::install_fatal_error_handler(RefuseFatalError, &fatal);
   llvm::LLVMContext context;
   const internal::CaughtDiagnostics reading(context, Code::kBadModule);
-  llvm::SMDiagnostic error;
-  const std::unique_ptr<llvm::Module> module = llvm::parseIR({ir, ""}, error, context);
-  if (module == nullptr) {
-    const std::string place =
-        error.getLineNo() > 0
-            ? absl::StrCat("line ", error.getLineNo(), ", column ", error.getColumnNo() + 1, ": ")
-            : "";
-    return Refuse(internal::Refusal(
-        Code::kBadModule,
-        absl::StrCat("the input is not valid LLVM IR: ", place,
-                     internal::Printable(error.getMessage().substr(0, 2000).str()))));
-  }
-  fatal = Code::kUnsupportedOperation;
+  std::unique_ptr<llvm::Module> module;
+  const auto parse = [&] {
+    llvm::SMDiagnostic error;
+    module = llvm::parseIR({ir, ""}, error, context);
+    return module != nullptr ? absl::OkStatus() : Unreadable(plan, error);
+  };
+  const absl::Status parsed = internal::RunContained(Code::kBadModule, parse, [] {});
+  // After a crash in the parser, the context cannot be destroyed.
+  if (!parsed.ok()) std::_Exit(Refuse(parsed));
   const absl::StatusOr<Binary> code = internal::Generate(plan, *module, options);
   if (!code.ok()) return Refuse(code.status());
   std::cerr << code->log;

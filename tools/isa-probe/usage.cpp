@@ -137,6 +137,13 @@ void AddGpuOption(CLI::App& app, std::vector<std::string>& gpus) {
       ->group(kTarget);
 }
 
+CLI::Option* AddSwitch(CLI::App& app, const char* name, const char* help,
+                       std::optional<bool>& value) {
+  return AddValue(app, name, "on|off", help, "on or off",
+                  OneOf<std::optional<bool>>(
+                      {{"on", true}, {"true", true}, {"off", false}, {"false", false}}, value));
+}
+
 void AddTargetOptions(CLI::App& app, Request& request) {
   app.add_option("--require", request.require, "Refuse without these: wgmma, tma, xf32, ...")
       ->type_name("F")
@@ -159,6 +166,10 @@ void AddTargetOptions(CLI::App& app, Request& request) {
       ->group(kTarget);
   app.add_flag("--fast-math", request.fast_math, "Unsafe and finite-only math")->group(kTarget);
   app.add_flag("--flush-denormals", request.flush_denormals, "Treat denormals as zero")
+      ->group(kTarget);
+  AddSwitch(app, "--prec-sqrt", "Round float square roots correctly", request.precise_sqrt)
+      ->group(kTarget);
+  AddSwitch(app, "--prec-div", "Round float divisions correctly", request.precise_division)
       ->group(kTarget);
   app.add_flag("--asan", request.address_sanitizer, "AddressSanitizer (AMD)")->group(kTarget);
   app.add_flag_callback(
@@ -242,9 +253,8 @@ void AddCompileOptions(CLI::App& app, doctor::CompileOptions& options) {
   AddValue(app, "-O,--opt-level", "N", "0 to 3; default: 3", "0 to 3",
            OneOf({{"0", 0}, {"1", 1}, {"2", 2}, {"3", 3}}, options.optimization_level));
   app.add_flag("--line-info", options.line_info, "Keep the IR's line numbers");
-  AddValue(app, "--fma", "on|off", "Fuse multiply and add; default: as the IR says", "on or off",
-           OneOf<std::optional<bool>>(
-               {{"on", true}, {"true", true}, {"off", false}, {"false", false}}, options.fma));
+  app.add_flag("--debug-info", options.debug_info, "Keep all of the IR's debug information");
+  AddSwitch(app, "--fma", "Fuse multiply and add; default: as the IR says", options.fma);
   AddValue(app, "--max-registers", "N", "The limit for each thread", "a positive number",
            [&options](const std::string& value) {
              return absl::SimpleAtoi(value, &options.max_registers) && options.max_registers > 0;
@@ -252,6 +262,8 @@ void AddCompileOptions(CLI::App& app, doctor::CompileOptions& options) {
   app.add_option("--link", options.bitcode, "A .bc or .ll library to link what is needed from")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  app.add_flag("--only-kernels", options.only_kernels, "Export no function but the kernels");
+  app.add_flag("--relocatable", options.relocatable, "Leave undefined symbols to a later link");
   app.add_flag("--disassemble", options.sass, "Also print the machine code");
 }
 

@@ -1,45 +1,18 @@
 #include "isaprobe/codegen.h"
 
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <thread>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "lib/codegen/diagnostics.h"
 #include "lib/llvm/subtargets.h"
-#include "llvm/ADT/SmallString.h"
-#include "llvm/AsmParser/Parser.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/Support/SourceMgr.h"
-#include "unittests/harness/harness.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "unittests/codegen/fixture.h"
 
 namespace isaprobe::internal {
 namespace {
-
-using codegen::CompileOptions;
-
-bool IsAmd(const std::string& gpu) { return gpu[0] == 'g'; }
-
-// A kernel that replaces the value %x at %p with %y, which `body` defines.
-std::string KernelFor(const std::string& gpu, const std::string& type, const std::string& body,
-                      const std::string& rest = "") {
-  return absl::Substitute(
-      "$3\ndefine $0 void @k(ptr addrspace(1) %p) {\n%x = load $1, ptr addrspace(1) %p\n$2\n"
-      "store $1 %y, ptr addrspace(1) %p\nret void\n}\n",
-      IsAmd(gpu) ? "amdgpu_kernel" : "ptx_kernel", type, body, rest);
-}
-
-std::string SineKernel(const std::string& gpu) {
-  const char* sine = IsAmd(gpu) ? "@__ocml_sin_f32" : "@__nv_sinf";
-  return KernelFor(gpu, "float", absl::StrCat("%y = call float ", sine, "(float %x)"),
-                   absl::StrCat("declare float ", sine, "(float)"));
-}
 
 // It keeps `count` values alive at once.
 std::string HungryKernel(const std::string& gpu, int count) {
@@ -62,77 +35,8 @@ std::string HungryKernel(const std::string& gpu, int count) {
                    absl::StrCat("declare i32 ", thread));
 }
 
-class Codegen : public ::testing::Test {
- protected:
-  void SetUp() override {
-    NEED_REAL_TOOL(cuda, "cuda-13.1");
-    NEED_REAL_TOOL(llvm, "llvm-22");
-    // No LLVM reads the bitcode of a later one.
-    NEED_REAL_TOOL(libs, LinkedLlvm().version.major >= 19 ? "rocm-6.4.3/lib/amdgcn/bitcode"
-                                                          : "rocm-5.2.3/bitcode");
-    options_.cuda_roots = {cuda};
-    options_.rocm_roots = {llvm};
-    options_.device_libs = libs;
-    options_.driver = {13, 1};
-  }
-
-  Plan PlanFor(const std::string& gpu, Request request = {}) {
-    request.gpu = gpu;
-    return Prober(options_).PlanFor(request).value();
-  }
-
-  static std::unique_ptr<llvm::Module> Parse(const std::string& ir, llvm::LLVMContext& context) {
-    llvm::SMDiagnostic error;
-    std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, error, context);
-    EXPECT_NE(module, nullptr) << error.getMessage().str() << "\n" << ir;
-    return module;
-  }
-
-  static absl::StatusOr<Binary> Compile(const Plan& plan, const std::string& ir,
-                                        const CompileOptions& options = {}) {
-    llvm::LLVMContext context;
-    return codegen::Compile(plan, *Parse(ir, context), options);
-  }
-
-  // Whether LLVM's own code generator, with none of our checks, survives the module.
-  static bool LlvmEmits(const Plan& plan, const std::string& ir) {
-    llvm::LLVMContext context;
-    const std::unique_ptr<llvm::Module> module = Parse(ir, context);
-    const std::unique_ptr<llvm::TargetMachine> machine = codegen::MakeTargetMachine(plan).value();
-    EXPECT_EQ(codegen::PrepareModule(plan, *machine, *module), absl::OkStatus());
-    const pid_t child = fork();
-    if (child == 0) {
-      dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-      llvm::install_fatal_error_handler([](void*, const char*, bool) { _exit(1); });
-      const CaughtDiagnostics diagnostics(context, Code::kBadModule);
-      llvm::SmallString<0> code;
-      llvm::raw_svector_ostream out(code);
-      llvm::legacy::PassManager passes;
-      machine->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::AssemblyFile);
-      passes.run(*module);
-      // What is left as a call has no library to go to.
-      const bool calls = code.str().contains("s_swappc") || code.str().contains("call.uni");
-      _exit(calls || !diagnostics.status().ok() ? 1 : 0);
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    return status == 0;
-  }
-
-  static absl::Status WeEmit(const Plan& plan, const std::string& ir) {
-    llvm::LLVMContext context;
-    const std::unique_ptr<llvm::Module> module = Parse(ir, context);
-    const std::unique_ptr<llvm::TargetMachine> machine = codegen::MakeTargetMachine(plan).value();
-    const absl::Status prepared = codegen::PrepareModule(plan, *machine, *module);
-    return prepared.ok() ? codegen::Emit(plan, *machine, *module).status() : prepared;
-  }
-
-  const Scratch scratch_;
-  Options options_ = scratch_.Isolated();
-};
-
-class EachVendor : public Codegen, public ::testing::WithParamInterface<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, EachVendor, ::testing::Values("sm_90", "gfx90a:xnack-"));
+class EachVendor : public WithGpu {};
+INSTANTIATE_TEST_SUITE_P(, EachVendor, ::testing::ValuesIn(Buildable({"sm_90", "gfx90a:xnack-"})));
 
 TEST_P(EachVendor, TheStepsEqualCompileAndExportOnlyTheKernel) {
   const Plan plan = PlanFor(GetParam());
@@ -160,132 +64,89 @@ TEST_P(EachVendor, TheStepsEqualCompileAndExportOnlyTheKernel) {
   }
 }
 
-TEST_P(EachVendor, AFaultIsAStatusAndNothingIsPrinted) {
-  const std::string& gpu = GetParam();
-  const Plan plan = PlanFor(gpu);
-  const auto with = [&](const std::string& body, const std::string& rest = "") {
-    return KernelFor(gpu, "i32", body + "\n%y = add i32 %x, 1", rest);
-  };
-  const std::string sine = IsAmd(gpu) ? "@__ocml_sin_f32" : "@__nv_sinf";
-  const std::string foreign = IsAmd(gpu) ? "@llvm.nvvm.membar.gl()" : "@llvm.amdgcn.s.barrier()";
-  const struct {
-    std::string ir;
-    const char* code;
-    const char* names;
-  } faults[] = {
-      {with("%z = add i32 %z, 1"), "bad-module", "%z = add"},
-      {"target triple = \"x86_64-linux-gnu\"", "bad-module", "x86_64"},
-      {SineKernel(IsAmd(gpu) ? "sm_90" : "gfx942"), "bad-module", "kernel, but the plan"},
-      {with("call void " + foreign, "declare void " + foreign), "bad-module", "calls 'llvm."},
-      {with("call void " + sine + "()", "declare void " + sine + "()"), "bad-module",
-       "float (float)"},
-      {with("call void @absent()", "declare void @absent()"), "undefined-symbol", "'absent'"},
-      {with("store i32 0, ptr addrspace(1) @v", "@v = external addrspace(1) global i32"),
-       "undefined-symbol", "'v'"},
-      {with("call void @llvm.made.up()", "declare void @llvm.made.up()"), "unsupported-operation",
-       "llvm.made.up"},
-      {KernelFor(gpu, "fp128", "%y = fmul fp128 %x, %x"), "unsupported-operation", "fp128"},
-      {with("store volatile i32 0, ptr addrspace(3) @s", "@s = addrspace(3) global i32 7"),
-       "unsupported-operation", "initial value"},
-      {with("call i32 asm sideeffect \"\", \"=Q\"()"), "unsupported-operation", "constraint"},
-      {with("store volatile i8 0, ptr addrspace(3) @s",
-            "@s = addrspace(3) global [400000 x i8] undef"),
-       "too-much-shared-memory", "'k'"}};
-  for (const auto& fault : faults) {
-    ::testing::internal::CaptureStderr();
-    const absl::Status status = Compile(plan, fault.ir).status();
-    EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
-    EXPECT_TRUE(absl::IsInvalidArgument(status)) << fault.ir;
-    EXPECT_EQ(RefusalOf(status).code, fault.code) << status;
-    EXPECT_THAT(RefusalOf(status).message, HasSubstr(fault.names));
-  }
-  options_.llvm_release = 16;
-  Request bare;
-  bare.use_bitcode = false;
-  EXPECT_EQ(RefusalOf(Compile(PlanFor(gpu, bare), with("")).status()).code, "wrong-plan");
-}
-
-TEST_P(EachVendor, RefusesTheMathThatLlvmCannotEmitAndNoMore) {
+TEST_P(EachVendor, OnlyKernelsAreKeptOnRequest) {
   const Plan plan = PlanFor(GetParam());
-  for (const char* function :
-       {"sin", "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "tanh", "tan", "sqrt"}) {
-    for (const auto& [type, suffix] : {std::pair("float", "f32"), std::pair("double", "f64")}) {
-      for (const char* flags : {"", "afn"}) {
-        const std::string callee = absl::StrCat(type, " @llvm.", function, ".", suffix, "(", type);
-        const std::string ir =
-            KernelFor(GetParam(), type, absl::StrCat("%y = call ", flags, " ", callee, " %x)"),
-                      "declare " + callee + ")");
-        const absl::Status ours = WeEmit(plan, ir);
-        if (plan.llvm_version.major < 22 && absl::StrContains(ours.message(), "has no intrinsic")) {
-          continue;
-        }
-        EXPECT_EQ(ours.ok(), LlvmEmits(plan, ir)) << callee << flags;
-      }
-    }
+  const std::string ir = KernelFor(GetParam(), "i32", "%y = call i32 @helper(i32 %x)",
+                                   "define i32 @helper(i32 %x) { ret i32 %x }");
+  CompileOptions options;
+  options.relocatable = true;
+  EXPECT_TRUE(absl::StrContains(Compile(plan, ir, options).value().bytes, "helper"));
+  options.only_kernels = true;
+  const Binary pruned = Compile(plan, ir, options).value();
+  EXPECT_FALSE(absl::StrContains(pruned.bytes, "helper"));
+  EXPECT_EQ(pruned.kernels.size(), 1U);
+}
+
+struct Rename : llvm::PassInfoMixin<Rename> {
+  static llvm::PreservedAnalyses run(llvm::Module& module,  // NOLINT(readability-identifier-naming)
+                                     llvm::ModuleAnalysisManager& /*analyses*/) {
+    module.getFunction("k")->setName("renamed");
+    return llvm::PreservedAnalyses::all();
+  }
+};
+
+TEST_P(EachVendor, ACallersPassesRunAtEveryLevel) {
+  CompileOptions options;
+  options.add_passes = [](llvm::PassBuilder& builder) {
+    builder.registerPipelineStartEPCallback(
+        [](llvm::ModulePassManager& passes, llvm::OptimizationLevel) { passes.addPass(Rename()); });
+  };
+  for (const int level : {0, 3}) {
+    options.optimization_level = level;
+    EXPECT_EQ(
+        Compile(PlanFor(GetParam()), SineKernel(GetParam()), options).value().kernels.at(0).name,
+        "renamed");
   }
 }
 
-TEST_F(Codegen, RefusesTheIntrinsicsThatLlvmCannotEmitAndNoMore) {
-  LlvmFacts linked = LinkedLlvm();
-  AddLinkedNvptx(linked);
-  AddLinkedAmdgpu(linked);
-  // The result's type, the name, and the arguments, of which each is loaded unless it is a
-  // constant.
-  const std::vector<std::vector<std::string>> calls = {
-      {"void", "nvvm.cp.async.commit.group"},
-      {"void", "nvvm.wgmma.fence.sync.aligned"},
-      {"void", "nvvm.tcgen05.wait.ld"},
-      {"void", "nvvm.setmaxnreg.inc.sync.aligned.u32", "i32 80"},
-      {"void", "nvvm.barrier.cluster.wait"},
-      {"i16", "nvvm.ff.to.e4m3x2.rn", "float", "float"},
-      {"i32", "nvvm.redux.sync.add", "i32", "i32"},
-      {"i64", "amdgcn.s.memrealtime"},
-      {"i32", "amdgcn.udot4", "i32", "i32", "i32", "i1 0"},
-      {"float", "amdgcn.cvt.f32.fp8", "i32", "i32 0"},
-      {"<4 x float>", "amdgcn.mfma.f32.16x16x4f32", "float", "float", "<4 x float>", "i32 0",
-       "i32 0", "i32 0"}};
-  Request request;
-  request.use_bitcode = false;
-  int refused = 0;
-  for (const std::string gpu : {"sm_75", "sm_80", "sm_87", "sm_89", "sm_90", "sm_103", "sm_121",
-                                "gfx906", "gfx90a", "gfx942", "gfx1031", "gfx1101", "gfx1201"}) {
-    for (const bool portable : {false, true}) {
-      request.portable = portable;
-      const Plan plan = PlanFor(gpu, request);
-      for (const std::vector<std::string>& call : calls) {
-        if (IsAmd(gpu) != (call[1][0] == 'a') || (portable && (IsAmd(gpu) || gpu.size() < 6))) {
-          continue;
-        }
-        std::string body;
-        std::vector<std::string> types;
-        std::vector<std::string> arguments;
-        for (std::size_t i = 2; i < call.size(); ++i) {
-          const bool constant = call[i].back() == '0';
-          types.push_back(constant ? call[i].substr(0, call[i].find(' ')) : call[i]);
-          arguments.push_back(constant ? call[i] : absl::StrCat(call[i], " %a", i));
-          if (!constant) {
-            absl::StrAppend(&body, "%a", i, " = load volatile ", call[i],
-                            ", ptr addrspace(1) %p\n");
-          }
-        }
-        const std::string callee = call[0] + " @llvm." + call[1];
-        const bool is_void = call[0] == "void";
-        absl::StrAppend(&body, is_void ? "%y = add i32 %x, 1\n" : "%y = ", "call ", callee, "(",
-                        absl::StrJoin(arguments, ","), ")");
-        const std::string ir =
-            KernelFor(gpu, is_void ? "i32" : call[0], body,
-                      absl::StrCat("declare ", callee, "(", absl::StrJoin(types, ","), ")"));
-        const absl::Status ours = WeEmit(plan, ir);
-        if (absl::StrContains(ours.message(), "has no intrinsic")) continue;
-        refused += ours.ok() ? 0 : 1;
-        // Older releases emit the fp8 conversions even for a processor that lacks them.
-        const bool fp8 = absl::StrContains(call[1], "fp8") || absl::StrContains(call[1], "e4m3");
-        if (fp8 && !ours.ok() && linked.version.major < 22) continue;
-        EXPECT_EQ(ours.ok(), LlvmEmits(plan, ir)) << plan.llvm.cpu << " " << callee << ours;
-      }
-    }
+TEST_F(Codegen, AMachineServesModulesOfDifferentLayoutsInTurn) {
+  NEED_BACK_END(kHasNvptx);
+  if (LinkedLlvm().version.major < 19) GTEST_SKIP() << "LLVM 18 cannot be told of short pointers";
+  const Plan plan = PlanFor("sm_90");
+  const std::unique_ptr<llvm::TargetMachine> machine = codegen::MakeTargetMachine(plan).value();
+  for (const auto& [layout, offset] :
+       {std::pair("e-m:o-p3:32:32-i64:64", "+8]"), std::pair("", "+16]")}) {
+    llvm::LLVMContext context;
+    const std::unique_ptr<llvm::Module> module = Parse(
+        KernelFor(
+            "sm", "i32",
+            "%a = getelementptr [4 x ptr addrspace(3)], ptr addrspace(1) %p, i32 0, i32 2\n"
+            "%s = load ptr addrspace(3), ptr addrspace(1) %a\n%y = load i32, ptr addrspace(3) %s",
+            absl::StrCat("target datalayout = \"", layout, "\"")),
+        context);
+    ASSERT_EQ(codegen::PrepareModule(plan, *machine, *module), absl::OkStatus());
+    const std::string ptx = codegen::Emit(plan, *machine, *module).value().bytes;
+    EXPECT_THAT(ptx, HasSubstr(offset));
+    EXPECT_EQ(Assemble(plan, ptx).value().kernels.at(0).name, "k");
   }
-  EXPECT_GT(refused, 10);
+}
+
+TEST_F(Codegen, InlineAssemblyMayUseWhatTheAssemblerKnows) {
+  NEED_BACK_END(kHasNvptx);
+  const Plan plan = PlanFor("sm_90");
+  Request request;
+  request.route = Route::kJit;
+  const std::string ir =
+      KernelFor("sm", "i32", R"(%y = call i32 asm "mov.u32 $0, %laneid;", "=r"())");
+  EXPECT_THAT(Compile(PlanFor("sm_90", request), ir).value().bytes, HasSubstr(".version 9.1\n"));
+  EXPECT_THAT(Compile(PlanFor("sm_90", request), SineKernel("sm")).value().bytes,
+              HasSubstr(".version " + plan.nvidia->ptx_isa.ToString()));
+}
+
+TEST_F(Codegen, AModuleKeepsItsOwnMathControls) {
+  NEED_BACK_END(kHasAmdgpu);
+  const auto prepared = [&](const std::string& name, int value) {
+    llvm::LLVMContext context;
+    const std::unique_ptr<llvm::Module> module =
+        Parse(absl::StrCat("@", name, " = addrspace(4) constant i8 ", value), context);
+    const Plan plan = PlanFor("gfx942");
+    const absl::Status status =
+        codegen::PrepareModule(plan, *codegen::MakeTargetMachine(plan).value(), *module);
+    return status.ok() ? TextOf(*module->getNamedGlobal(name)->getInitializer())
+                       : RefusalOf(status).code;
+  };
+  EXPECT_EQ(prepared("__oclc_finite_only_opt", 1), "'i8 1'");
+  EXPECT_EQ(prepared("__oclc_wavefrontsize64", 0), "bad-module");
 }
 
 TEST_P(EachVendor, ExtraBitcodeMayCallTheDeviceLibraryAndIsReadAgainOnlyIfChanged) {
@@ -358,6 +219,7 @@ TEST_P(EachVendor, AKernelsOwnLowerRegisterLimitStands) {
 }
 
 TEST_F(Codegen, AmdLibrariesFollowThePlan) {
+  NEED_BACK_END(kHasAmdgpu);
   if (LinkedLlvm().version.major < 19) GTEST_SKIP() << "ROCm 5.2's bitcode has no such functions";
   Request request;
   request.wavefront_size = 64;
@@ -415,6 +277,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_P(EachRoute, TakesTheSameOptions) {
   NEED_REAL_TOOL(disassembler, "nvdisasm/bin");
   const auto& [gpu, route] = GetParam();
+  NEED_BACK_END(IsAmd(gpu) ? kHasAmdgpu : kHasNvptx);
   if (route == Route::kNvPtxCompiler) options_.nvptxcompiler = LinkedAssembler{{13, 1}, {}, {}};
   Request request;
   request.route = route;
@@ -514,6 +377,7 @@ TEST_P(EachRoute, TakesTheSameOptions) {
 }
 
 TEST_F(Codegen, SeveralPlansGiveOneFile) {
+  NEED_BACK_END(kHasNvptx);
   Request request;
   request.portable = true;
   const std::vector<Plan> plans = Prober(options_).PlanFewest({"90,80", "sm_86"}, request).value();

@@ -8,20 +8,9 @@ import sys
 import pytest
 
 from environments import add_wheel
-from support import BUILD, SOURCE, bitcode, need, real, run
+from support import bitcode, real, run
 
 pytestmark = pytest.mark.unsanitized
-
-
-@pytest.fixture(scope="module")
-def isaprobe(tmp_path_factory):
-    """The package, laid out as in the wheel."""
-    package = tmp_path_factory.mktemp("site") / "isaprobe"
-    package.mkdir()
-    for entry in [*(SOURCE / "python/isaprobe").glob("*.py"), need(BUILD / "lib")]:
-        (package / entry.name).symlink_to(entry)
-    sys.path.insert(0, str(package.parent))
-    return __import__("isaprobe")
 
 
 @pytest.fixture

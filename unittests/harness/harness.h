@@ -26,6 +26,9 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
 
+inline constexpr bool kHasNvptx = ISAPROBE_HAS_NVPTX;
+inline constexpr bool kHasAmdgpu = ISAPROBE_HAS_AMDGPU;
+
 // A folder that is removed with this object.
 class Scratch {
  public:
@@ -91,5 +94,8 @@ Tool AssemblerIn(const absl::StatusOr<Plan>& plan);
   const std::string path = ::isaprobe::internal::RealTool(name);                                \
   if ((path).empty() && std::getenv("CI") != nullptr) FAIL() << "MISSING REAL TOOL " << (name); \
   if ((path).empty()) GTEST_SKIP() << "MISSING REAL TOOL " << (name) << ": run tools/test.sh"
+
+#define NEED_BACK_END(present) \
+  if (!(present)) GTEST_SKIP() << "this build leaves that back end out"
 
 #endif  // ISAPROBE_UNITTESTS_HARNESS_HARNESS_H_

@@ -7,6 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "lib/model/gfx_target.h"
+#include "lib/model/request_key.h"
 #include "lib/support/containers.h"
 
 namespace isaprobe::internal {
@@ -31,8 +32,8 @@ std::string AbiFile(int code_object_version) {
 bool IsOn(absl::string_view control, const BitcodeNeeds& needs, const Request& request) {
   if (control == "daz_opt") return request.flush_denormals;
   if (control == "wavefrontsize64") return needs.wavefront_size == 64;
-  // As in clang, fast math leaves square roots correctly rounded.
-  return control == "correctly_rounded_sqrt" || request.fast_math;
+  if (control == "correctly_rounded_sqrt") return MathOf(request, Vendor::kAmd).precise_sqrt;
+  return request.fast_math;
 }
 
 }  // namespace

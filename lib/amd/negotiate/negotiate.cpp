@@ -237,7 +237,8 @@ class AmdNegotiation {
     if (const std::optional<AmdGenerator>& generator = llvm_.amd_generator) {
       tools.push_back(generator->revision + generator->build);
     }
-    plan.fingerprint = Fingerprint(llvm_, plan.llvm, request_, std::move(tools));
+    plan.math = MathOf(request_, Vendor::kAmd);
+    plan.fingerprint = Fingerprint(llvm_, plan, request_, std::move(tools));
     return plan;
   }
 

@@ -84,7 +84,7 @@ absl::StatusOr<Options> ReadOptions(const char* text) {
 Request ReadRequest(const JsonReader& json) {
   json.RejectKeysOtherThan(
       "require exact use_bitcode route min_ptx_isa wavefront_size fast_math flush_denormals "
-      "address_sanitizer portable");
+      "address_sanitizer portable precise_sqrt precise_division");
   Request request;
   request.require = json.Texts("require");
   request.exact = json.Flag("exact");
@@ -96,6 +96,8 @@ Request ReadRequest(const JsonReader& json) {
   request.flush_denormals = json.Flag("flush_denormals");
   request.address_sanitizer = json.Flag("address_sanitizer");
   request.portable = json.Flag("portable");
+  if (json.Has("precise_sqrt")) request.precise_sqrt = json.Flag("precise_sqrt");
+  if (json.Has("precise_division")) request.precise_division = json.Flag("precise_division");
   return request;
 }
 

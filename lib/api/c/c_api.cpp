@@ -17,6 +17,7 @@
 #include "lib/api/c/handles.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
+#include "lib/nvidia/providers/headers.h"
 #include "lib/render/plan_json.h"
 #include "lib/support/json.h"
 #include "lib/support/json_reader.h"
@@ -140,6 +141,16 @@ isaprobe_result* isaprobe_build(const isaprobe_result* plan, const void* input, 
         ISAPROBE_ASSIGN_OR_RETURN(const Plan* real, PlanOf(plan));
         return BuildWith(*real, inputs[0], options);
       });
+}
+
+isaprobe_result* isaprobe_retarget(const isaprobe_result* plan, const char* ptx, size_t ptx_size) {
+  return MakeResult([&](isaprobe_result& result) -> absl::Status {
+    ISAPROBE_ASSIGN_OR_RETURN(const Plan* real, PlanOf(plan));
+    if (ptx == nullptr) return NullArgument("the PTX");
+    ISAPROBE_ASSIGN_OR_RETURN(result.bytes, RaiseHeader(*real, {ptx, ptx_size}));
+    result.json = "{}";
+    return absl::OkStatus();
+  });
 }
 
 isaprobe_result* isaprobe_link_all(const isaprobe_result* plan, const void* const* inputs,

@@ -144,6 +144,26 @@ void AddLimits(const Inventory& inventory, const Request& request, SmTarget gpu,
   }
 }
 
+InlinePtx InlinePtxOf(const Assembler& assembler, SmTarget gpu, bool portable,
+                      const SmChoice& with_llvm) {
+  Request bare;
+  bare.portable = portable;
+  absl::StatusOr<SmChoice> best = ChooseSm(IdealLlvm(assembler), assembler, gpu, bare);
+  // A driver lists no targets, so LLVM may know one that our tables do not.
+  if (RankOf(best) < RankOf(with_llvm)) best = with_llvm;
+  return {best->llvm.Name(), best->ptx, best->features};
+}
+
+// With an LLVM that has no `a` target for the GPU, a portable plan and the GPU's own differ in
+// nothing but what inline assembly may use.
+bool DiffersOnlyInline(const LlvmFacts& llvm, const Assembler& assembler, SmTarget gpu,
+                       const SmChoice& choice, const Plan& portable) {
+  const absl::StatusOr<SmChoice> own = ChooseSm(llvm, assembler, gpu, {});
+  return RankOf(own) == RankOf(choice) &&
+         InlinePtxOf(assembler, gpu, /*portable=*/false, *own).target !=
+             portable.nvidia->inline_ptx.target;
+}
+
 void AddDriverNotes(const Driver& driver, SmTarget gpu, Plan& plan, Deliberation& record) {
   if (std::optional<Finding> note = DriverNote(driver)) record.notes.push_back(*std::move(note));
   if (!driver.cuda) return;
@@ -175,11 +195,15 @@ Plan MakeNvidiaPlan(const Inventory& inventory, const Request& request, SmTarget
                absl::StrCat("+ptx", choice.ptx.major, choice.ptx.minor)};
   plan.features = choice.features;
   record.arch = choice.arch;
+  plan.math = MathOf(request, Vendor::kNvidia);
   // LLVM answers libdevice's __nvvm_reflect("__CUDA_FTZ") from this flag.
-  if (request.flush_denormals) plan.module_flags["nvvm-reflect-ftz"] = 1;
+  if (plan.math.flush_denormals) plan.module_flags["nvvm-reflect-ftz"] = 1;
   plan.nvidia =
       NvidiaPlan{assembler.kind->route, choice.ptx,
                  jit ? std::nullopt : std::optional(assembler.AsTool()), choice.arch.Name()};
+  plan.nvidia->inline_ptx = InlinePtxOf(assembler, gpu, request.portable, choice);
+  plan.nvidia->reflect = {{"__CUDA_PREC_DIV", plan.math.precise_division ? 1 : 0},
+                          {"__CUDA_PREC_SQRT", plan.math.precise_sqrt ? 1 : 0}};
   if (!jit) plan.sources["assembler"] = NameOf(assembler.source);
 
   AddLimits(inventory, request, gpu, assembler, choice, plan, record);
@@ -205,10 +229,13 @@ Plan MakeNvidiaPlan(const Inventory& inventory, const Request& request, SmTarget
     AddNvlink(inventory, assembler, choice.arch, plan, record);
   }
   AddDriverNotes(inventory.driver, gpu, plan, record);
-  plan.fingerprint =
-      Fingerprint(inventory.llvm, plan.llvm, request,
-                  {assembler.Label(), jit ? inventory.driver.release : assembler.build,
-                   choice.arch.Name(), libdevice});
+  std::vector<std::string> tools = {assembler.Label(),
+                                    jit ? inventory.driver.release : assembler.build,
+                                    choice.arch.Name(), libdevice};
+  if (request.portable && DiffersOnlyInline(inventory.llvm, assembler, gpu, choice, plan)) {
+    tools.push_back(plan.nvidia->inline_ptx.target);
+  }
+  plan.fingerprint = Fingerprint(inventory.llvm, plan, request, std::move(tools));
   return plan;
 }
 

@@ -30,15 +30,6 @@
 namespace isaprobe::internal {
 namespace {
 
-// What stands between `before` and `after` in `line`, or "".
-absl::string_view Between(absl::string_view line, absl::string_view before,
-                          absl::string_view after) {
-  const std::size_t start = line.find(before);
-  if (start == absl::string_view::npos) return "";
-  line.remove_prefix(start + before.size());
-  return after.empty() ? line : line.substr(0, line.find(after));
-}
-
 bool IsPtx(const Plan& plan) { return plan.nvidia->route == Route::kJit; }
 
 // "90a"

@@ -213,7 +213,9 @@ class NvJitLinkTool final : public Provider {
     }
     std::vector<std::string> args = {"-arch=" + plan.nvidia->arch};
     if (options.relocatable) args.emplace_back("-r");
-    if (options.line_info) args.emplace_back("-lineinfo");
+    if (options.debug_info || options.line_info) {
+      args.emplace_back(options.debug_info ? "-g" : "-lineinfo");
+    }
     if (options.verbose) args.emplace_back("-verbose");
     for (const std::string& flag : PtxasFlags(options)) {
       args.push_back(IsOwnOption(flag) ? flag : "-Xptxas=" + flag);

@@ -80,10 +80,12 @@ absl::Status NotOursToRun(Route route) {
 std::vector<std::string> PtxasFlags(const BuildOptions& options) {
   // Only the verbose log tells of spills.
   std::vector<std::string> flags = {"--verbose"};
-  if (options.optimization_level != BuildOptions().optimization_level) {
+  if (options.debug_info) {
+    flags.emplace_back("--device-debug");
+  } else if (options.optimization_level != BuildOptions().optimization_level) {
     flags.push_back(absl::StrCat("--opt-level=", options.optimization_level));
   }
-  if (options.line_info) flags.emplace_back("--generate-line-info");
+  if (options.line_info && !options.debug_info) flags.emplace_back("--generate-line-info");
   if (options.fma) flags.emplace_back(*options.fma ? "--fmad=true" : "--fmad=false");
   if (options.max_registers > 0) {
     flags.push_back(absl::StrCat("--maxrregcount=", options.max_registers));
