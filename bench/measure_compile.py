@@ -60,7 +60,7 @@ def main(folder: Path) -> None:
         lines = subprocess.check_output([BUILD / "bin/compile_bench", source, gpu], text=True)
         theirs += [run_once(["/bin/sh", "-c", script]) for _ in range(15)]
         t = {name: float(value) for name, value in map(str.split, lines.splitlines())}
-        row(f"Warm `Compile`, {gpu}", "0.5x the programs", t["compile"], statistics.median(theirs))
+        row(f"Warm `Compile`, {gpu}", "0.4x the programs", t["compile"], statistics.median(theirs))
         ours = t["machine"] + t["prepare"] + t["link"] + max(0, t["build"] - t["tool"])
         row(f"Our share of it, {gpu}", "0.1x", ours, t["compile"])
         memory = f"{t['resident_100']:.1f} MB, {t['resident_1000']:.1f} MB"

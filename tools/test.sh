@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the real tools that judge isa-probe, and runs every check.
 # Usage: tools/test.sh [STAGE...], of: unit end_to_end llvm_23 sanitizers lint adoption
-# Usage, beyond CI: compilers consumers launchers aarch64 wheel
+# Usage, beyond CI: compilers back_ends consumers launchers aarch64 wheel
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/dev/packages.sh
@@ -52,6 +52,17 @@ compilers() {
   ISAPROBE_ALL_COMPILERS=1 pytest unittests/end_to_end/test_{embedded_llvm,framework_matrix,triton}.py
 }
 
+# Not in CI: the unit tests with each of LLVM's two GPU back ends alone.
+back_ends() {
+  local back_end
+  for back_end in NVPTX AMDGPU; do
+    cmake --preset dev -B build/one-back-end -DISAPROBE_BACK_ENDS=$back_end \
+      -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG >/dev/null
+    cmake --build build/one-back-end -j "$jobs" --target isaprobe_tests codegen_tests
+    unit_tests build/one-back-end -E '^Law\.'
+  done
+}
+
 consumers() { pytest -m consumers; }
 
 launchers() {
@@ -91,7 +102,7 @@ lint() { tools/dev/lint.sh "$llvm"; }
 
 (($#)) || set -- unit end_to_end llvm_23 sanitizers lint adoption
 for stage; do
-  if [[ ! $stage =~ ^(unit|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|consumers|launchers|aarch64|wheel)$ ]]; then
+  if [[ ! $stage =~ ^(unit|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi

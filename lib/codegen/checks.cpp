@@ -155,7 +155,9 @@ Remedy NewerLlvmRemedy() {
 absl::Status CheckTriple(const Plan& plan, const llvm::Module& module) {
   // Before LLVM 21 this is a string.
   const llvm::Triple& triple = llvm::Triple(module.getTargetTriple());
-  const bool has_arch = plan.amd ? triple.isAMDGCN() : triple.getArch() == llvm::Triple::nvptx64;
+  // LLVM 24 puts the processor in the name, as in amdgpu9.42.
+  const bool has_arch = plan.amd ? triple.isAMDGCN() || triple.getArchName().starts_with("amdgpu")
+                                 : triple.getArch() == llvm::Triple::nvptx64;
   // Another system, such as amdpal or nvcl, passes a kernel's arguments in another way.
   const bool has_system = triple.getOS() == llvm::Triple::UnknownOS ||
                           triple.getOS() == llvm::Triple(plan.llvm.triple).getOS();

@@ -135,6 +135,7 @@ TEST(Prober, TakesTheEmbeddersFacts) {
 }
 
 TEST(Prober, WithASnapshotTheLinkedLlvmStillCounts) {
+  NEED_BACK_END(kHasNvptx && kHasAmdgpu);
   const Scratch scratch;
   Options options = scratch.Isolated();
   options.snapshot =
@@ -163,6 +164,7 @@ TEST(TestingHelpers, StandInForAmdBitcode) {
 }
 
 TEST(TestingHelpers, AMistakeFailsRatherThanSkips) {
+  NEED_BACK_END(kHasNvptx);
   const Prober prober(testing::Machine("sm_90").Cuda(12, 8));
   EXPECT_TRUE(testing::HasFeature(prober.PlanFor(""), " WGMMA"));
   EXPECT_FALSE(testing::HasFeature(prober.PlanFor(""), "bitcode"));

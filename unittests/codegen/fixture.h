@@ -53,6 +53,7 @@ class Codegen : public ::testing::Test {
     // No LLVM reads the bitcode of a later one.
     NEED_REAL_TOOL(libs, LinkedLlvm().version.major >= 19 ? "rocm-6.4.3/lib/amdgcn/bitcode"
                                                           : "rocm-5.2.3/bitcode");
+    options_.llvm_release.reset();
     options_.cuda_roots = {cuda};
     options_.rocm_roots = {llvm};
     options_.device_libs = libs;

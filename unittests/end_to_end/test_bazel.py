@@ -81,7 +81,7 @@ def bazel(machine, flags, *command):
     common += ["--noincompatible_sandbox_hermetic_tmp"]  # The checkout may be under /tmp.
     (consumer / ".bazelrc").write_text("".join(f"common {flag}\n" for flag in common + flags))
     env = os.environ | {"JAVA_HOME": str(real("bazel/lib/jvm"))}
-    run(
+    done = run(
         real("bazel/bin/bazel"),
         "--batch",
         f"--output_base={machine.root}/out",
@@ -89,12 +89,16 @@ def bazel(machine, flags, *command):
         cwd=consumer,
         env=env,
     )
+    return done.stdout if command[0] == "cquery" else consumer / "bazel-bin"
+
+
+def check_compiler(built):
     env = {"ISA_PROBE_PTXAS": real("cuda-12.9/bin/ptxas")}
-    assert "bytes of cubin" in run(consumer / "bazel-bin/compiler", "sm_90", env=env).stdout
-    return consumer / "bazel-bin"
+    assert "bytes of cubin" in run(built / "compiler", "sm_90", env=env).stdout
 
 
-def test_workspace(machine):
+def workspace(machine):
+    """Writes the consumer's WORKSPACE, and returns the flags that go with it."""
     folder = stand_ins(machine)
     lines = [f'local_repository(name = "isaprobe", path = "{SOURCE}")']
     lines += [
@@ -108,12 +112,16 @@ def test_workspace(machine):
         'installed_codecs(name = "isaprobe_codecs")',
     ]
     machine.write("consumer/WORKSPACE", "\n".join(lines))
-    flags = [
+    return ["--noenable_bzlmod"] + [
         f"--override_repository={name}={folder / name}"
         for name in ("rules_cc", "bazel_skylib", "rules_python")
     ]
+
+
+def test_workspace(machine):
     targets = ["//...", "@isaprobe//...", "--test_filter=-Law.*"]  # Too slow unoptimised.
-    built = bazel(machine, ["--noenable_bzlmod", *flags], "test", *targets)
+    built = bazel(machine, workspace(machine), "test", *targets)
+    check_compiler(built)
     env = {"ISA_PROBE_PTXAS": real("cuda-12.9/bin/ptxas")}
     run(built / "lowering", machine.root / "consumer/sine.ll", "sm_90", env=env)
     cli = built / "external/isaprobe/tools/bin/isa-probe"
@@ -125,6 +133,16 @@ def test_workspace(machine):
         bitcode(),
         env={"ROCM_PATH": real("llvm-22")},
     )
+
+
+@pytest.mark.consumers
+def test_one_back_end(machine):
+    flags = workspace(machine)
+    for kept, left_out in ("NVPTX", "AMDGPU"), ("AMDGPU", "NVPTX"):
+        chosen = [*flags, f"--define=isaprobe_back_ends={kept.lower()}"]
+        needs = bazel(machine, chosen, "cquery", "deps(@isaprobe//:codegen)")
+        assert f"llvm:{kept}CodeGen" in needs and f"llvm:{left_out}" not in needs
+        bazel(machine, chosen, "test", "@isaprobe//unittests", "--test_filter=-Law.*")
 
 
 @pytest.mark.consumers
@@ -159,6 +177,7 @@ def test_bzlmod_with_the_consumers_own_llvm(machine):
     ]
     shutil.rmtree(folder / "bazel_skylib")  # Only a WORKSPACE asks for it.
     flags += [f"--override_module={path.name}={path}" for path in folder.iterdir()]
-    bazel(machine, [*flags, f"--override_module=isaprobe={SOURCE}"], "build", "//:compiler")
+    flags.append(f"--override_module=isaprobe={SOURCE}")
+    check_compiler(bazel(machine, flags, "build", "//:compiler"))
     llvms = [path.name for path in machine.root.glob("out/external/*llvm-project") if path.is_dir()]
     assert len(llvms) == 1 and llvms[0].startswith("_main"), llvms

@@ -116,3 +116,13 @@ def test_a_strange_triton_is_left_alone(release, change, triton):
         "print(isaprobe.triton.enable(), before == triton.backends.backends)"
     )
     assert done.stdout == "False True\n" and f"leaves Triton {release} as it is" in done.stderr
+
+
+def test_a_plan_builds_the_newest_tritons_own_assembly(triton, isaprobe, machine):
+    options = with_only("13.5", machine=machine)
+    for gpu, result in triton("3.9.0").build(["sm_90", "gfx942"]).items():
+        library = real("triton-3.9.0/triton/_C/libtriton.so")
+        plan = isaprobe.Prober(llvm_library=library, **options).plan(gpu, use_bitcode=False)
+        text = Path(result["files"][1] + ".s").read_text()
+        binary = plan.build(plan.retarget(text) if plan.inline_ptx else text)
+        assert [kernel.name for kernel in binary.kernels] == ["matmul"]

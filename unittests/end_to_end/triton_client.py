@@ -55,6 +55,8 @@ def attempt(gpu):
         files.append(os.path.join(os.environ["TRITON_CACHE_DIR"], f"{gpu}-{each.name}.bin"))
         with open(files[-1], "wb") as file:
             file.write(each.kernel)
+    with open(files[-1] + ".s", "w") as file:
+        file.write(built[1].asm["amdgcn" if gpu.startswith("gfx") else "ptx"])
     ptx = built[1].asm["ptx"] if "ptx" in built[1].asm else ""
     return {
         "files": files,

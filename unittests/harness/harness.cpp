@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "lib/llvm/subtargets.h"
 #include "lib/model/gpu.h"
 #include "lib/model/recorded.h"
 #include "lib/model/tool_kind.h"
@@ -57,6 +58,8 @@ Options Scratch::Isolated(std::initializer_list<const char*> roots) const {
   Options options;
   options.sysroot = root_;
   options.environment.emplace();
+  // A recorded release stands in for a back end that this build leaves out.
+  if (!kHasNvptx || !kHasAmdgpu) options.llvm_release = LinkedLlvm().version.major;
   for (const char* name : roots) options.cuda_roots.push_back(Path(name));
   return options;
 }

@@ -22,9 +22,9 @@ TEST(LinkedLlvm, AgreesWithItsRecordedReleaseAndPrintsNothing) {
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
   const absl::StatusOr<LlvmFacts> recorded = RecordedLlvm(linked.version.major);
   ASSERT_TRUE(recorded.ok()) << "record this LLVM with tools/dev/record_facts.py";
-  EXPECT_EQ(FormatSmList(linked.sm), FormatSmList(recorded->sm));
-  EXPECT_EQ(linked.ptx, recorded->ptx);
-  EXPECT_EQ(linked.gfx, recorded->gfx);
+  EXPECT_EQ(FormatSmList(linked.sm), kHasNvptx ? FormatSmList(recorded->sm) : "");
+  EXPECT_EQ(linked.ptx, kHasNvptx ? recorded->ptx : std::vector<Version>());
+  EXPECT_EQ(linked.gfx, kHasAmdgpu ? recorded->gfx : std::vector<std::string>());
   for (const auto& [processor, features] : linked.gfx_features) {
     EXPECT_EQ(features, RecordedGfxFeatures(linked.version.major, processor)) << processor;
   }
@@ -32,6 +32,7 @@ TEST(LinkedLlvm, AgreesWithItsRecordedReleaseAndPrintsNothing) {
 
 // The file that this process has its LLVM from: this program, or the libLLVM.so that it needs.
 TEST(LinkedLlvm, AgreesWithWhatItsFileHolds) {
+  NEED_BACK_END(kHasNvptx && kHasAmdgpu);
   LlvmFacts linked = LinkedLlvm();
   AddLinkedNvptx(linked);
   AddLinkedAmdgpu(linked);

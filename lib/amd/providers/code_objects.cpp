@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "isaprobe/subprocess.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
@@ -21,6 +23,16 @@ namespace {
 
 Remedy InstallLlvmTools() {
   return {Install{Install::With::kConda, "llvm-tools"}, ", or put LLVM's bin folder on PATH"};
+}
+
+// LLVM 24 writes "amdgpu9.42-amd-amdhsa-unknown-gfx942", which an older assembler takes for
+// another target.
+std::string WithUsualTriple(absl::string_view text) {
+  const absl::string_view id = Between(text, ".amdgcn_target \"", "\"");
+  const std::size_t processor = id.find("-gfx");
+  if (!absl::StartsWith(id, "amdgpu") || processor == absl::string_view::npos)
+    return std::string(text);
+  return absl::StrReplaceAll(text, {{id.substr(0, processor), absl::StrCat(kAmdgpuTriple, "-")}});
 }
 
 void AppendNumber(std::uint64_t value, std::string& bytes) {
@@ -43,7 +55,7 @@ absl::StatusOr<Binary> AssembleAmd(const Plan& plan, absl::string_view text,
                absl::StrCat("-triple=", kAmdgpuTriple), "-mcpu=" + plan.llvm.cpu,
                "-mattr=" + absl::StrJoin(features, ","),
                absl::StrCat("--amdhsa-code-object-version=", plan.amd->code_object_version)},
-              text, options);
+              WithUsualTriple(text), options);
   if (object.ok() || FindingOf(object.status()).code != Code::kToolMissing) return object;
   return Refusal(Code::kToolMissing, object.status().message(), InstallLlvmTools());
 }
