@@ -10,6 +10,7 @@ _TARGETS = [
     "BinaryFormat",
     "BitReader",
     "Core",
+    "Demangle",
     "IPO",
     "IRReader",
     "Linker",

@@ -1,13 +1,14 @@
 # One target for each folder, from the bottom up. docs/architecture.md says which may use which.
 isaprobe_part(support USES_LLVM SOURCES deflate.cpp digest.cpp elf.cpp json.cpp json_reader.cpp
-  paths.cpp python_version.cpp shell.cpp strings.cpp unicode.cpp versions.cpp)
-isaprobe_part(model SOURCES code_object.cpp cover.cpp decision.cpp driver_note.cpp
+  paths.cpp shell.cpp strings.cpp unicode.cpp versions.cpp)
+isaprobe_part(model SOURCES amd_gpus.cpp code_object.cpp cover.cpp decision.cpp driver_note.cpp
   driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp nvidia_code.cpp origin.cpp
-  partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp sm_target.cpp toolkit.cpp
+  partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp sm_target.cpp
   version_parse.cpp)
-isaprobe_part(system SOURCES atomic_write.cpp building.cpp child.cpp explicit_choice.cpp faults.cpp
-  files.cpp git.cpp input_folder.cpp loader.cpp process.cpp programs.cpp provider.cpp python.cpp
-  run_tools.cpp search.cpp shared_library.cpp visibility.cpp)
+isaprobe_part(system SOURCES building.cpp child.cpp explicit_choice.cpp faults.cpp files.cpp
+  input_folder.cpp process.cpp programs.cpp provider.cpp python.cpp run_tools.cpp search.cpp
+  shared_library.cpp visibility.cpp)
+isaprobe_part(elf USES_LLVM SOURCES elf_library.cpp image_paths.cpp library_search.cpp)
 isaprobe_part(llvm USES_LLVM SOURCES bitcode.cpp description.cpp elf_image.cpp embedded.cpp
   image_tables.cpp kernels.cpp library.cpp llc.cpp subtargets.cpp)
 isaprobe_part(nvidia SOURCES negotiate/advisories.cpp negotiate/choice.cpp negotiate/features.cpp
@@ -21,8 +22,8 @@ isaprobe_part(amd SOURCES negotiate/bitcode.cpp negotiate/features.cpp negotiate
   probe/discovery.cpp probe/install.cpp probe/tool_output.cpp providers/code_objects.cpp
   providers/lld.cpp)
 isaprobe_part(vendors SOURCES build.cpp negotiate.cpp providers.cpp)
-isaprobe_part(render SOURCES page.cpp plan_json.cpp plan_text.cpp quiet_notes.cpp)
-isaprobe_part(snapshot SOURCES advisories.cpp frameworks.cpp read.cpp stream.cpp write.cpp)
+isaprobe_part(render SOURCES plan_json.cpp)
+isaprobe_part(snapshot SOURCES advisories.cpp frameworks.cpp read.cpp write.cpp)
 isaprobe_part(session SOURCES answer_cache.cpp around.cpp gpu_lists.cpp host.cpp session.cpp
   session_open.cpp)
 isaprobe_part(api SOURCES build.cpp prober.cpp)
@@ -31,23 +32,33 @@ isaprobe_part(codegen USES_LLVM SOURCES blame.cpp checks.cpp codegen.cpp contain
   diagnostics.cpp fatal_handler.cpp features.cpp layout.cpp libraries.cpp machine.cpp numerics.cpp
   passes.cpp prepare.cpp)
 
-isaprobe_part(binaries USES_LLVM SOURCES amd.cpp loading.cpp nvidia.cpp read.cpp usual.cpp
-  verdict.cpp)
-isaprobe_part(frameworks SOURCES cupy.cpp frameworks.cpp installed.cpp jax.cpp jax_wheels.cpp
-  julia.cpp libraries.cpp numba.cpp run_time_compilers.cpp torch.cpp triton.cpp verdict.cpp
-  xla_assembler.cpp)
-isaprobe_part(doctor SOURCES check.cpp compile.cpp diagnosis.cpp diff.cpp error_text.cpp
-  evidence.cpp exit_status.cpp explain_build.cpp explain_run.cpp exports.cpp flags.cpp
-  framework_checks.cpp framework_exports.cpp frameworks.cpp generator.cpp known_errors.cpp
-  llc_generator.cpp mlir_flags.cpp output_frameworks.cpp output_json.cpp output_text.cpp pins.cpp
-  query.cpp report.cpp report_text.cpp verify.cpp verify_framework.cpp version_checks.cpp)
-isaprobe_part(fleet SOURCES changes.cpp fleet.cpp groups.cpp targets.cpp)
+isaprobe_part(binaries USES_LLVM SOURCES amd.cpp file_verdict.cpp loading.cpp nvidia.cpp
+  package_verdict.cpp read.cpp usual.cpp)
+isaprobe_part(environment SOURCES atomic_write.cpp environment.cpp import_path.cpp loader.cpp
+  packages.cpp python_version.cpp requirement.cpp toolkit.cpp vendor_libraries.cpp)
+isaprobe_part(verdicts SOURCES fixes.cpp judgement.cpp load_findings.cpp loading_judge.cpp
+  machines.cpp package_judge.cpp pins_judge.cpp query.cpp subjects.cpp)
+isaprobe_part(frameworks SOURCES cupy.cpp describe.cpp frameworks.cpp jax.cpp jax_wheels.cpp
+  julia.cpp libraries.cpp list.cpp numba.cpp read_environment.cpp reading.cpp run_time_compilers.cpp
+  tensorflow.cpp torch.cpp triton.cpp xla_assembler.cpp)
+isaprobe_part(check SOURCES check.cpp checked_machines.cpp framework_checks.cpp version_checks.cpp)
+isaprobe_part(report SOURCES diff.cpp report.cpp)
+isaprobe_part(diagnosis SOURCES diagnosis.cpp error_text.cpp evidence.cpp explain_build.cpp
+  explain_run.cpp known_errors.cpp)
+isaprobe_part(exports SOURCES exports.cpp flags.cpp framework_exports.cpp mlir_flags.cpp)
+isaprobe_part(compile SOURCES compile.cpp generator.cpp llc_generator.cpp)
+isaprobe_part(verify SOURCES verify.cpp verify_framework.cpp)
+isaprobe_part(pins SOURCES git.cpp pins.cpp)
+isaprobe_part(output SOURCES exit_status.cpp output_frameworks.cpp output_json.cpp output_text.cpp
+  page.cpp plan_text.cpp quiet_notes.cpp report_text.cpp)
+isaprobe_part(fleet SOURCES changes.cpp fleet.cpp groups.cpp stream.cpp targets.cpp)
 isaprobe_part(overlay SOURCES layout.cpp link_tree.cpp overlay.cpp)
 isaprobe_part(api/doctor SOURCES doctor.cpp)
 
 target_include_directories(isaprobe_system_part SYSTEM PRIVATE ${ISAPROBE_RE2_INCLUDE_DIR})
 
-isaprobe_archive(isaprobe support model system llvm nvidia amd vendors render snapshot session api)
+isaprobe_archive(isaprobe support model system elf llvm nvidia amd vendors render snapshot session
+  api)
 add_library(isaprobe::isaprobe ALIAS isaprobe)
 target_link_libraries(isaprobe PUBLIC absl::status absl::statusor absl::strings absl::time)
 # The installed package finds these again, among the consumer's own targets.
@@ -55,7 +66,8 @@ foreach(library IN LISTS ISAPROBE_LINK_LIBRARIES)
   target_link_libraries(isaprobe PRIVATE $<BUILD_INTERFACE:${library}>)
 endforeach()
 
-isaprobe_archive(isaprobe_doctor binaries frameworks doctor fleet overlay api/doctor)
+isaprobe_archive(isaprobe_doctor binaries environment verdicts frameworks check report diagnosis
+  exports compile verify fleet pins overlay output api/doctor)
 add_library(isaprobe::doctor ALIAS isaprobe_doctor)
 set_target_properties(isaprobe_doctor PROPERTIES EXPORT_NAME doctor)
 target_link_libraries(isaprobe_doctor PUBLIC isaprobe)
@@ -66,7 +78,7 @@ endif()
 
 if(ISAPROBE_BUILD_INSPECT)
   isaprobe_part(inspect USES_LLVM SOURCES decompress.cpp folder.cpp inspect.cpp output.cpp
-    packages.cpp wheel.cpp)
+    wheel.cpp)
   find_path(ISAPROBE_MINIZIP_INCLUDE_DIR unzip.h PATH_SUFFIXES minizip)
   find_path(ISAPROBE_LZ4_INCLUDE_DIR lz4.h)
   if(NOT ISAPROBE_MINIZIP_INCLUDE_DIR OR NOT ISAPROBE_LZ4_INCLUDE_DIR)

@@ -10,7 +10,7 @@ add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
   api/hosts_test.cpp api/inline_ptx_test.cpp api/prober_test.cpp doctor/doctor_test.cpp fleet/fleet_test.cpp
   llvm/llvm_test.cpp llvm/other_llvm_test.cpp model/model_test.cpp nvidia/negotiate_test.cpp
-  render/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
+  output/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
   vendors/parsers_test.cpp vendors/property_test.cpp vendors/providers_test.cpp)
 isaprobe_configure_target(isaprobe_tests)
 isaprobe_define_back_ends(isaprobe_tests)

@@ -33,10 +33,18 @@ namespace isaprobe::doctor {
 
 // One request, for several GPUs.
 struct Query {
+  // For Check(), a GPU may have a driver or ROCm release of its own, as in "T4@535".
   // Each may be a list, as in "sm_90,gfx942", but not blank. None means the visible
   // GPUs; if there are none, that is the error "no-gpu" unless a function says otherwise.
   std::vector<std::string> gpus;
   Request request;  // Its `gpu` must be empty.
+};
+
+struct FleetInput {
+  // Files of snapshots, folders of *.json files, or pipes; "-" is standard input.
+  std::vector<std::string> paths;
+  // The same in memory, as gathered from Prober::Snapshot().
+  std::vector<std::string> texts;
 };
 
 // ---- plan
@@ -91,11 +99,13 @@ struct FrameworkVerdict {
   Result result = Result::kUnknown;
   std::optional<Tool> assembler;  // What makes its machine code there: ptxas, NVRTC, ld.lld, ...
   std::vector<Note> notes;        // Why it fails, then warnings.
+  std::optional<Version> runtime =
+      {};  // The driver's CUDA level, or the ROCm, that it was judged with.
 };
 
 // An installed framework. docs/frameworks.md has the rules for each.
 struct Framework {
-  std::string name;  // "triton", "jax", "torch", "numba-cuda", "cupy" or "julia"
+  std::string name;  // "triton", "jax", "torch", "tensorflow", "numba-cuda", "cupy" or "julia"
   std::string version;
   std::string path;
   std::optional<Version> llvm;       // The one that it embeds.
@@ -167,19 +177,31 @@ absl::StatusOr<Diagnosis> Diagnose(const Prober& prober, absl::string_view error
 struct Requirements {
   std::vector<std::string> ranges;      // "cuda>=12.8,<13", "glibc>=2.38", "torch>=2.7"
   std::vector<std::string> frameworks;  // Those that must be installed and work: "jax".
+  // Judge on these nodes, not on the Prober's machine. The packages are each node's own, unless
+  // Options::python names others.
+  FleetInput fleet = {};
 };
 
 struct CheckResult {
-  enum class Grade { kPass, kWarn, kFail };
+  enum class Grade { kPass, kWarn, kFail, kUnknown };
   Grade grade = Grade::kPass;
   Note note;
   std::string gpu;  // Empty if it is about the machine.
 };
 
+// A package that holds or needs GPU code.
+struct JudgedPackage {
+  std::string name;
+  std::string version;
+  std::vector<FrameworkVerdict> verdicts;
+};
+
 struct Checks {
   std::vector<CheckResult> results;
-  bool could_not_ask = false;  // Some failure is that of a tool that could not be asked.
+  bool could_not_ask = false;  // A tool that was needed could not be asked.
+  std::vector<JudgedPackage> packages = {};
 
+  // Whether nothing failed, and all that was asked about could be judged.
   bool passed() const;
 };
 
@@ -283,7 +305,7 @@ absl::StatusOr<TargetDiff> DiffTargets(const Prober& prober, const Query& query)
 
 // ---- snapshot and fleet
 
-// Prober::Snapshot(), with the installed frameworks.
+// Prober::Snapshot(), which in a program that uses this header has the installed packages too.
 absl::StatusOr<std::string> TakeSnapshot(const Prober& prober);
 // Writes that to a file, of which a reader never sees a part.
 absl::Status SaveSnapshot(const Prober& prober, const std::string& path);
@@ -291,13 +313,6 @@ absl::Status SaveSnapshot(const Prober& prober, const std::string& path);
 absl::StatusOr<std::vector<Note>> UnansweredTools(const Prober& prober);
 // The same snapshot, compressed if this LLVM has zlib.
 std::string PackSnapshot(absl::string_view snapshot);
-
-struct FleetInput {
-  // Files of snapshots, folders of *.json files, or pipes; "-" is standard input.
-  std::vector<std::string> paths;
-  // The same in memory, as gathered from Prober::Snapshot().
-  std::vector<std::string> texts;
-};
 
 struct FleetGroup {
   std::vector<std::string> nodes;

@@ -69,7 +69,7 @@ struct Inspection {
   std::vector<InspectedPackage> packages;  // Failures first.
   std::size_t files_without_code = 0;
 
-  // Whether all could be read, and no verdict on a named file or a package is kPartial or kNone.
+  // Whether all could be read, and each verdict on a named file or a package is kNative or kJit.
   bool passed() const;
 };
 

@@ -217,6 +217,7 @@ absl::StatusOr<std::vector<Device>> Prober::Devices() const {
 
 absl::StatusOr<std::string> Prober::Snapshot() const {
   return internal::AskSession(*this, [](Session& session) -> absl::StatusOr<std::string> {
+    if (internal::AddEnvironmentIfLinked != nullptr) internal::AddEnvironmentIfLinked(session);
     return internal::WriteSnapshot(session.ProbeEverything(/*thorough=*/true));
   });
 }

@@ -20,6 +20,9 @@ class ProberAccess {
   static absl::Status Ask(const Prober& prober, absl::FunctionRef<absl::Status(Session&)> question);
 };
 
+// Reads the installed packages. It is null in a program that does not link the doctor.
+__attribute__((weak)) void AddEnvironmentIfLinked(Session& session);
+
 // The same for a question that returns a StatusOr.
 template <typename Question>
 auto AskSession(const Prober& prober, Question question) {

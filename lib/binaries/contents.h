@@ -11,9 +11,6 @@
 
 namespace isaprobe::internal {
 
-// A library has thousands of containers, but few that differ. This counts each.
-using Containers = std::map<Container, std::size_t>;
-
 struct Contents {
   Containers loaded;
   Containers linked_from;  // The inputs of a device link, which a driver links anew if it must.

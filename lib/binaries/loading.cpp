@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/amd/negotiate/rules.h"
+#include "lib/model/amd_gpus.h"
 #include "lib/model/code_object.h"
 #include "lib/model/recorded.h"
 #include "lib/model/sm_target.h"
@@ -14,7 +15,7 @@
 namespace isaprobe::internal {
 namespace {
 
-using Outcome = Loading::Result;
+using Way = Loading::Result;
 
 // nvcc's manual, under --compress-mode.
 constexpr Version kFirstDriverWithZstd = {12, 4};
@@ -45,16 +46,13 @@ const Image* PickNvidia(const Container& container, SmTarget gpu) {
 Loading LoadPtx(const Image& ptx, SmTarget gpu, Version driver) {
   const Assembler jit = DriverJit(driver, gpu);
   const std::string subject = absl::StrCat("a driver for CUDA ", driver.ToString());
-  if (jit.targets.front().number > CurrentSmNumber(gpu.number)) {
-    return {Outcome::kNone, &ptx, subject + " no longer supports " + gpu.Name()};
-  }
-  if (!jit.ptx.empty() && ptx.version <= jit.ptx.back()) return {Outcome::kJit, &ptx};
+  if (!jit.ptx.empty() && ptx.version <= jit.ptx.back()) return {Way::kJit, &ptx};
   if (Release(driver) > Release(RecordedCudaBuilds().back().version)) {
-    return {Outcome::kUnknown, &ptx,
+    return {Way::kUnknown, &ptx,
             absl::StrCat("both PTX ", ptx.version.ToString(),
                          " and the driver are newer than any that we know")};
   }
-  return {Outcome::kNone, &ptx,
+  return {Way::kNone, &ptx,
           absl::StrCat(subject, " cannot compile the PTX ", ptx.version.ToString(), " for ",
                        ptx.TargetName(), ", which it picks")};
 }
@@ -67,60 +65,67 @@ Loading LoadNvidia(const Container& container, SmTarget gpu, const std::optional
           !AssemblesFor(each.sm, gpu.With(SmSuffix::kArch))) {
         continue;
       }
-      return {Outcome::kUnknown, &each, "only LTO IR fits, which a linker must first compile"};
+      return {Way::kUnknown, &each, "only LTO IR fits, which a linker must first compile"};
     }
     return {};
   }
   const bool is_cubin = image->kind == Image::Kind::kCubin;
-  if (!driver) return {is_cubin ? Outcome::kNative : Outcome::kJit, image};
+  if (!is_cubin && image->version.major > 0 && image->version < PtxFloor(image->sm)) {
+    return {Way::kNone, image,
+            absl::StrCat("no driver accepts PTX ", image->version.ToString(), " for ",
+                         image->TargetName())};
+  }
+  if (!driver) return {is_cubin ? Way::kNative : Way::kJit, image};
   if (is_cubin && !LoadsCubinsOf(*driver, image->version)) {
-    return {Outcome::kNone, image,
+    return {Way::kNone, image,
             absl::StrCat("a driver for CUDA ", driver->ToString(), " cannot load cubins from CUDA ",
                          image->version.major)};
   }
-  Loading loading = is_cubin ? Loading{Outcome::kNative, image} : LoadPtx(*image, gpu, *driver);
-  if (loading.result != Outcome::kNone && image->needs_zstd && *driver < kFirstDriverWithZstd) {
-    return {Outcome::kNone, image,
+  Loading loading = is_cubin ? Loading{Way::kNative, image} : LoadPtx(*image, gpu, *driver);
+  if (loading.result != Way::kNone && image->needs_zstd && *driver < kFirstDriverWithZstd) {
+    return {Way::kNone, image,
             absl::StrCat("a driver for CUDA ", driver->ToString(), " cannot decompress zstd")};
   }
-  if (loading.result != Outcome::kNone && PredatesGpu(*driver, gpu)) {
-    return {Outcome::kUnknown, image,
-            absl::StrCat("the code fits, but a driver for CUDA ", driver->ToString(),
-                         " is older than ", gpu.Name(), " and is unlikely to run it")};
+  if (const std::optional<Finding> fault = DriverAgeFault(*driver, gpu);
+      fault && (loading.result != Way::kNone || fault->code == Code::kDriverDroppedGpu)) {
+    return {Way::kNone, image, "the code fits, but " + fault->message};
   }
   return loading;
 }
 
 Loading LoadAmdImage(const Image& image, const GfxTarget& gpu, const std::optional<Version>& rocm) {
   if (image.kind == Image::Kind::kSpirv) {
-    return {Outcome::kUnknown, &image,
+    return {Way::kUnknown, &image,
             "only SPIR-V fits, which some ROCm releases compile at load time"};
   }
-  if (image.gfx.processor.empty() && !HasMachineNumber(gpu.processor)) {
-    return {Outcome::kUnknown, &image,
+  if (image.gfx.processor.empty() && FindAmdGpu(gpu.processor) == nullptr) {
+    return {Way::kUnknown, &image,
             "both its processor and the GPU are newer than any that we know"};
   }
   if (!LoadsOn(image.gfx, gpu)) {
     if (!LoadsOn(image.gfx, {gpu.processor})) return {};
-    return {Outcome::kNone, &image,
+    return {Way::kNone, &image,
             absl::StrCat("the settings of ", image.TargetName(), " are not the GPU's")};
   }
   if (image.kind == Image::Kind::kLto) {
-    return {Outcome::kUnknown, &image, "only bitcode fits, which a linker must first compile"};
+    return {Way::kUnknown, &image, "only bitcode fits, which a linker must first compile"};
   }
-  if (!rocm) return {Outcome::kNative, &image};
+  if (!rocm) return {Way::kNative, &image};
   if (image.version.major > RuntimeCodeObject(rocm)) {
-    return {Outcome::kNone, &image,
+    return {Way::kNone, &image,
             absl::StrCat("ROCm ", rocm->ToString(), " cannot load code object version ",
                          image.version.major)};
   }
   for (const std::string& processor : {gpu.processor, image.gfx.processor}) {
     if (rocm < FirstRocmFor(processor)) {
-      return {Outcome::kNone, &image,
+      return {Way::kNone, &image,
               absl::StrCat("ROCm ", rocm->ToString(), " cannot load ", processor, " code")};
     }
   }
-  return {Outcome::kNative, &image};
+  if (FindAmdGpu(gpu.processor) == nullptr) {
+    return {Way::kUnknown, &image, "it is not known which ROCm first runs " + gpu.processor};
+  }
+  return {Way::kNative, &image};
 }
 
 Loading LoadAmd(const Container& container, const GfxTarget& gpu,

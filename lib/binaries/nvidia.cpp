@@ -54,6 +54,9 @@ absl::StatusOr<Version> FatbinReader::ReleaseOf(absl::string_view entry,
   const std::tuple key(FieldAt<std::uint32_t>(entry, kEntrySm), old_abi);
   if (const auto known = releases_.find(key); known != releases_.end()) return known->second;
   ISAPROBE_ASSIGN_OR_RETURN(const std::string start, StartOf(entry, payload, kCubinStartBytes));
+  // Without the cubin, the entry's format tells this much: CUDA 12 used the new one only from
+  // sm_100.
+  if (start.empty()) return Version{!old_abi && std::get<0>(key) < 100 ? 13 : 0};
   return releases_[key] = CudaReleaseOf(start);
 }
 

@@ -225,6 +225,24 @@ bool MayHoldCode(absl::string_view name, absl::string_view start) {
          StartsAsPtx(start);
 }
 
+bool IsNamedAsCode(absl::string_view name, absl::string_view start) {
+  const auto has = [&](const char* suffix) { return absl::EndsWithIgnoreCase(name, suffix); };
+  return has(".cubin") || has(".fatbin") || has(".hsaco") ||
+         (start.empty() && (has(".ptx") || has(".so") ||
+                            absl::StrContains(name.substr(name.rfind('/') + 1), ".so.")));
+}
+
+bool IsPacked(absl::string_view start) {
+  constexpr std::size_t kTarMagicAt = 257;
+  for (const char* magic : {"\x1F\x8B",
+                            "\xFD"
+                            "7zXZ",
+                            "\x28\xB5\x2F\xFD", "BZh", "7z\xBC\xAF"}) {
+    if (absl::StartsWith(start, magic)) return true;
+  }
+  return absl::StartsWith(absl::ClippedSubstr(start, kTarMagicAt), "ustar");
+}
+
 absl::Status ReadContents(absl::string_view bytes, Decompress decompress, Contents& contents) {
   contents.is_loose =
       !IsArchive(bytes) && !IsWindowsFile(bytes) && (!IsElf(bytes) || IsGpuElf(bytes));

@@ -16,6 +16,11 @@ inline constexpr std::size_t kStartBytes = 4096;
 // From that many of a file's first bytes: whether it is of a kind that can hold any.
 bool MayHoldCode(absl::string_view name, absl::string_view start);
 
+// Whether its name promises such a kind. A ".so" may also be a linker's script, unless it is empty.
+bool IsNamedAsCode(absl::string_view name, absl::string_view start);
+// Whether it is a tar file, or compressed as a whole.
+bool IsPacked(absl::string_view start);
+
 // After an error, `contents` has what came before the damage.
 absl::Status ReadContents(absl::string_view bytes, Decompress decompress, Contents& contents);
 

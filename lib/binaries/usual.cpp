@@ -53,8 +53,8 @@ absl::StatusOr<std::string> InflateSmallBundle(Compression method, absl::string_
 
 }  // namespace
 
-absl::StatusOr<Container> ReadUsualContainer(const std::string& path) {
-  constexpr int kEnoughBundles = 8;
+absl::StatusOr<Containers> SampleContainers(const std::string& path, std::size_t limit) {
+  constexpr std::size_t kEnoughBundles = 8;
   constexpr std::size_t kResidentBytes = std::size_t{4} << 20;
   const llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
       llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
@@ -66,22 +66,32 @@ absl::StatusOr<Container> ReadUsualContainer(const std::string& path) {
   Containers counts;
   const bool is_mapped = (*file)->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
   std::size_t released = rest.size();
-  for (int taken = 1; !fatbins.empty() || taken <= kEnoughBundles; ++taken) {
+  for (std::size_t taken = 0; taken < (fatbins.empty() ? kEnoughBundles : limit); ++taken) {
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of('\0')));
     if (rest.empty()) break;
     absl::StatusOr<Container> container =
         fatbins.empty() ? TakeBundle(rest, InflateSmallBundle) : reader.Take(rest);
     if (!container.ok() && fatbins.empty()) break;
     ISAPROBE_RETURN_IF_ERROR(container.status());
-    for (Image& image : *container) {
-      if (image.kind == Image::Kind::kCubin) image = {image.kind, image.sm};
-    }
-    if (!container->empty()) ++counts[*std::move(container)];
+    const auto is_stub = [](const Image& image) { return image.is_stub; };
+    if (!absl::c_all_of(*container, is_stub)) ++counts[*std::move(container)];
     // Every header that is touched brings its neighbouring pages in.
     if (is_mapped && released - rest.size() > kResidentBytes) {
       ReleaseMappedPages(elf);
       released = rest.size();
     }
+  }
+  return counts;
+}
+
+Container UsualContainer(const Containers& containers) {
+  Containers counts;
+  for (const auto& [container, count] : containers) {
+    Container plain = container;
+    for (Image& image : plain) {
+      if (image.kind == Image::Kind::kCubin) image = {image.kind, image.sm};
+    }
+    counts[plain] += count;
   }
   const auto usual = absl::c_max_element(counts, [](const auto& a, const auto& b) {
     return std::pair(a.second, a.first.size()) < std::pair(b.second, b.first.size());

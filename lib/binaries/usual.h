@@ -1,8 +1,10 @@
-// The targets that a library was built for, found with little memory.
+// The targets that a library was built for, read from its headers with little time and memory.
 
 #ifndef ISAPROBE_LIB_BINARIES_USUAL_H_
 #define ISAPROBE_LIB_BINARIES_USUAL_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -10,9 +12,12 @@
 
 namespace isaprobe::internal {
 
-// The container that is most frequent in the shared library at `path`: the others hold what it
-// adds for some GPUs. Cubins have no version. It is empty if none can be read.
-absl::StatusOr<Container> ReadUsualContainer(const std::string& path);
+// The first `limit` fatbins of the shared library at `path`, or its first few bundles. A cubin's
+// version is as much as its header tells.
+absl::StatusOr<Containers> SampleContainers(const std::string& path, std::size_t limit = SIZE_MAX);
+
+// The most frequent: the others hold what a library adds for some GPUs. Cubins have no version.
+Container UsualContainer(const Containers& containers);
 
 }  // namespace isaprobe::internal
 

@@ -184,14 +184,22 @@ llvm::Value* LeaveFusionToPtxas(llvm::Instruction& sum) {
   const bool adds = sum.getOpcode() == llvm::Instruction::FAdd;
   if (!adds && sum.getOpcode() != llvm::Instruction::FSub) return nullptr;
   if (!sum.getType()->isFloatTy() && !sum.getType()->isDoubleTy()) return nullptr;
+  llvm::Instruction* fusible[2] = {};
   bool has_product = false;
-  for (const llvm::Value* operand : sum.operand_values()) {
-    const auto* product = llvm::dyn_cast<llvm::Instruction>(operand);
+  for (unsigned i = 0; i < 2; ++i) {
+    auto* product = llvm::dyn_cast<llvm::Instruction>(sum.getOperand(i));
     if (product == nullptr || product->getOpcode() != llvm::Instruction::FMul) continue;
-    if (adds && product->hasOneUser()) return nullptr;
     has_product = true;
+    if (adds && product->hasOneUser()) fusible[i] = product;
   }
   llvm::IRBuilder<> builder(&sum);
+  // Of two products, nvcc fuses the second, and LLVM either.
+  if (fusible[0] != nullptr && fusible[1] != nullptr && fusible[0] != fusible[1]) {
+    return builder.CreateIntrinsic(
+        llvm::Intrinsic::fma, {sum.getType()},
+        {fusible[1]->getOperand(0), fusible[1]->getOperand(1), fusible[0]});
+  }
+  if (fusible[0] != nullptr || fusible[1] != nullptr) return nullptr;
   return has_product
              ? ApplyPtx(builder, adds ? "add" : "sub", {sum.getOperand(0), sum.getOperand(1)})
              : nullptr;

@@ -13,8 +13,9 @@
 #include "isaprobe/plan.h"
 #include "isaprobe/prober.h"
 #include "isaprobe/version.h"
-#include "lib/doctor/frameworks.h"
+#include "lib/environment/packages.h"
 #include "lib/fleet/targets.h"
+#include "lib/frameworks/describe.h"
 #include "lib/frameworks/frameworks.h"
 #include "lib/frameworks/rules.h"
 #include "lib/model/finding.h"
@@ -88,7 +89,10 @@ std::string FrameworkFact(const Inventory& inventory, const char* name) {
 std::string SteeringVariables(const Inventory& inventory) {
   std::vector<std::string> items;
   for (const auto& [name, value] : inventory.variables) {
-    if (name == "CUDA_ROOT" || absl::StartsWith(name, "TRITON_")) {
+    const std::string& variable = name;
+    if (absl::c_any_of(AllRules(), [&](const Rules* rules) {
+          return MatchesAny(variable, rules->variables);
+        })) {
       items.push_back(absl::StrCat(name, "=", value));
     }
   }
@@ -146,6 +150,13 @@ std::map<std::string, std::string> FactsOf(const Inventory& inventory) {
       {"advisories", AdvisoriesOf(inventory)},
       {"variables", SteeringVariables(inventory)},
   };
+  std::vector<std::string> packages;
+  for (const PackageFacts& package : PackagesOf(inventory)) {
+    if (RulesOfPackage(package.name) != nullptr) continue;
+    packages.push_back(
+        absl::StrCat(package.name, " ", package.version, package.faults.empty() ? "" : " (fails)"));
+  }
+  facts["packages"] = inventory.environment ? OrNone(packages) : "unknown";
   for (const Rules* rules : AllRules()) facts[rules->name] = FrameworkFact(inventory, rules->name);
   return facts;
 }

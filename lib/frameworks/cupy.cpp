@@ -8,11 +8,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/binaries/usual.h"
-#include "lib/frameworks/installed.h"
 #include "lib/frameworks/libraries.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/rules.h"
 #include "lib/frameworks/run_time_compilers.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
 #include "lib/model/image.h"
@@ -24,19 +23,20 @@
 #include "lib/system/files.h"
 #include "lib/system/programs.h"
 #include "lib/system/python.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
 
-void ReadCupy(Installed& installed, std::vector<Framework>& found) {
+void ReadCupy(Environment& environment, std::vector<Framework>& found) {
   std::vector<std::string> names = {"cupy", "amd-cupy"};
-  for (const Package& package : installed.packages()) {
+  for (const Package& package : environment.packages()) {
     if (absl::StartsWith(package.name, "cupy-cuda") ||
         absl::StartsWith(package.name, "cupy-rocm")) {
       names.push_back(package.name);
     }
   }
-  std::optional<Framework> cupy = installed.Begin("cupy", names, "cupy", "_version.py");
+  std::optional<Framework> cupy = FindFramework(environment, "cupy", names, "cupy", "_version.py");
   if (!cupy) return;
   const bool is_amd = absl::StrContains(cupy->package, "rocm") || cupy->package == "amd-cupy";
   cupy->vendor = is_amd ? Vendor::kAmd : Vendor::kNvidia;
@@ -46,20 +46,20 @@ void ReadCupy(Installed& installed, std::vector<Framework>& found) {
   if (!cupy->unread) {
     for (const std::string& library : Glob(cupy->folder, "cuda/cub.*.so")) {
       cupy->kernel_file = library;
-      cupy->kernels = ReadUsualContainer(library).value_or(Container());
+      cupy->kernels = UsualContainer(SampleContainers(library).value_or(Containers()));
     }
-    LibraryLoad load(installed, *cupy);
+    LibraryLoad load(environment, *cupy);
     if (cupy->runtime) {
       const int major = cupy->runtime->major;
       const std::string name =
           major == 11 ? "libnvrtc.so.11.2" : absl::StrCat("libnvrtc.so.", major);
       if (LeadingVersion(cupy->version) >= Version{14}) {
-        AddCompilerLibrary(installed, load, kNvrtc, name, *cupy);
+        AddCompilerLibrary(environment, load, kNvrtc, name, *cupy);
       } else {
         // These leave it to the loader.
-        load.OpenByName(name, installed.Module("cupy_backends/cuda/_softlink.*.so"));
+        load.OpenByName(name, environment.Module("cupy_backends/cuda/_softlink.*.so"));
         if (const auto nvrtc = cupy->libraries.find(name); nvrtc != cupy->libraries.end()) {
-          cupy->tools.push_back(installed.Ask(kNvrtc, nvrtc->second));
+          cupy->tools.push_back(AskTool(environment, kNvrtc, nvrtc->second));
         }
       }
     }
@@ -68,15 +68,15 @@ void ReadCupy(Installed& installed, std::vector<Framework>& found) {
   found.push_back(*std::move(cupy));
 }
 
-void JudgeCupy(Case& hearing) {
-  const Framework& cupy = hearing.framework();
-  if (!cupy.runtime || hearing.gpu().sm() == nullptr) {
-    return hearing.Doubt("is not one of the wheels for CUDA, so its compiler is not known");
+void JudgeCupy(Judgement& judgement) {
+  const Framework& cupy = judgement.framework();
+  if (!cupy.runtime || judgement.gpu().sm() == nullptr) {
+    return judgement.CannotJudge("is not one of the wheels for CUDA, so its compiler is not known");
   }
-  if (!hearing.CheckDriverFor(*cupy.runtime)) return;
-  JudgeCompilerLibrary(hearing, kNvrtc);
-  if (!cupy.kernels.empty() && hearing.verdict().failures.empty()) {
-    hearing.CheckKernels(cupy.kernels);
+  if (!judgement.CheckDriverFor(*cupy.runtime)) return;
+  JudgeCompilerLibrary(judgement, kNvrtc);
+  if (!cupy.kernels.empty() && judgement.verdict().failures.empty()) {
+    judgement.CheckKernels(cupy.kernels);
   }
 }
 
@@ -120,6 +120,16 @@ if run:
 
 }  // namespace
 
-const Rules kCupyRules = {"cupy", ReadCupy, JudgeCupy, OtherCupy, kCupyTrial};
+extern const Rules kCupyRules = {
+    "cupy",
+    /*other_names=*/"",
+    /*packages=*/"cupy amd-cupy cupy-cuda* cupy-rocm*",
+    /*variables=*/"",
+    /*signs=*/"cupy",
+    ReadCupy,
+    JudgeCupy,
+    OtherCupy,
+    kCupyTrial,
+};
 
 }  // namespace isaprobe::internal

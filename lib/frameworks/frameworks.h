@@ -1,4 +1,4 @@
-// The frameworks that are installed, and whether each works on a GPU.
+// The GPU packages that are installed, and whether each works on a GPU.
 
 #ifndef ISAPROBE_LIB_FRAMEWORKS_FRAMEWORKS_H_
 #define ISAPROBE_LIB_FRAMEWORKS_FRAMEWORKS_H_
@@ -11,29 +11,32 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "lib/frameworks/rules.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/model/finding.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
 #include "lib/model/inventory.h"
 #include "lib/session/session.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 
-// The Session's inventory, with its frameworks. Those of an older snapshot stay unknown.
+// The Session's inventory, with its frameworks and packages. Those of an older snapshot stay
+// unknown.
 const Inventory& WithFrameworks(Session& session, bool thorough = false);
 // As they would be under other variables.
 std::vector<Framework> ReadFrameworks(Session& session, Search& search);
 
-absl::Span<const Rules* const> AllRules();
-// By a name that people use, such as "PyTorch". The error lists the names.
-absl::StatusOr<const Rules*> RulesNamed(absl::string_view name);
+bool IsPartOf(const PackageFacts& package, const Framework& framework);
 
-// Each failure has its remedy.
+// Every command takes its verdicts from these two. Each failure has its remedy, and a framework's
+// own packages have its verdict.
 Verdict JudgeFramework(const Inventory& inventory, const Framework& framework, const Gpu& gpu);
-// Without remedies, and without what is wrong with the driver, for the frameworks' own rules.
-Verdict JudgeBare(const Inventory& inventory, const Framework& framework, const Gpu& gpu);
+Verdict JudgePackage(const Inventory& inventory, const PackageFacts& package, const Gpu& gpu);
+
+// What the framework's own rules say, with no remedies. They use it to try other tools and
+// releases.
+Verdict JudgeByRules(const Inventory& inventory, const Framework& framework, const Gpu& gpu);
 
 // A variable that gives a framework an installed tool.
 struct Cure {

@@ -13,12 +13,13 @@
 #include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
 #include "lib/binaries/usual.h"
-#include "lib/frameworks/installed.h"
+#include "lib/environment/python_version.h"
+#include "lib/frameworks/jax_releases.h"
 #include "lib/frameworks/jax_wheels.h"
 #include "lib/frameworks/libraries.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/recorded.h"
 #include "lib/frameworks/rules.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/frameworks/xla_assembler.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
@@ -30,7 +31,6 @@
 #include "lib/model/sm_target.h"
 #include "lib/support/containers.h"
 #include "lib/support/paths.h"
-#include "lib/support/python_version.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
@@ -38,15 +38,19 @@
 #include "lib/system/programs.h"
 #include "lib/system/python.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
 
-// What the plugin refuses to start without, for CUDA 12 and 13.
-constexpr const char* kJaxLibraries[][2] = {
-    {"libcudart.so.12", "libcudart.so.13"}, {"libcublas.so.12", "libcublas.so.13"},
-    {"libcupti.so.12", "libcupti.so.13"},   {"libcusparse.so.12", "libcusparse.so.12"},
-    {"libcufft.so.11", "libcufft.so.12"},   {"libcudnn.so.9", "libcudnn.so.9"}};
+// What the plugin refuses to start without, by CUDA major.
+constexpr std::pair<int, const char*> kJaxLibraries[] = {
+    {12,
+     "libcudart.so.12 libcublas.so.12 libcupti.so.12 libcusparse.so.12 libcufft.so.11 "
+     "libcudnn.so.9"},
+    {13,
+     "libcudart.so.13 libcublas.so.13 libcupti.so.13 libcusparse.so.12 libcufft.so.12 "
+     "libcudnn.so.9"}};
 
 // The releases that AMD tests, and the XLA_PYTHON_CLIENT_ALLOCATOR of each test, from the
 // workflows of the repository ROCm/TheRock.
@@ -60,8 +64,11 @@ bool PredatesRecords(const Framework& jax) {
 // XLA refuses a cuDNN that is older than the one it was built with, wherever that is from.
 void CheckCudnn(const Package& plugin, const std::string& path, Framework& jax) {
   const std::optional<Version> found = FirstVersion(RealPath(path), R"(\.so\.(\d+\.\d+)[.\d]*$)");
-  const std::optional<Version> needed = FirstVersion(
-      absl::StrJoin(plugin.Fields("Requires-Dist"), "\n"), R"(nvidia-cudnn[^;\n]*>=(\d+\.\d+))");
+  std::optional<Version> needed;
+  for (const Requirement& need : plugin.requirements) {
+    if (absl::StartsWith(need.name, "nvidia-cudnn"))
+      needed = FirstVersion(need.range, R"(>=(\d+\.\d+))");
+  }
   if (!found || !needed || *found >= *needed) return;
   jax.faults.push_back(
       {Code::kFrameworkUnfit,
@@ -71,18 +78,24 @@ void CheckCudnn(const Package& plugin, const std::string& path, Framework& jax) 
                                                  ">=", needed->ToString(), "'")}});
 }
 
-void ReadJaxCuda(Installed& installed, const std::string& plugin, Framework& jax) {
-  LibraryLoad load(installed, jax);
-  if (PredatesRecords(jax)) return AddXlaAssembler(installed, load, plugin, jax);
+void ReadJaxCuda(Environment& environment, const std::string& plugin, Framework& jax) {
+  LibraryLoad load(environment, jax);
+  if (PredatesRecords(jax)) return AddXlaAssembler(environment, load, plugin, jax);
 
-  const bool prefers_pip = absl::StrContains(ReadSource(JoinPath(DirName(plugin), "__init__.py")),
-                                             "_load_nvidia_libraries");
-  for (const auto& names : kJaxLibraries) {
-    const std::string name = names[jax.runtime->major >= 13 ? 1 : 0];
-    const std::string copy = prefers_pip ? load.PipCopy(name) : "";
+  const auto* row = absl::c_find_if(
+      kJaxLibraries, [&](const auto& each) { return each.first == jax.runtime->major; });
+  if (row == std::end(kJaxLibraries)) {
+    jax.unknowns.push_back({Code::kNotExamined,
+                            absl::StrCat(PackageLabel(jax), " is for CUDA ", jax.runtime->major,
+                                         ", whose libraries we do not know"),
+                            {Use{Control::kVerifyFramework, jax.name}, " tries it"}});
+    return;
+  }
+  for (const std::string& name : SplitOn(row->second, " ")) {
+    const std::string copy = HabitsOf(jax).prefers_pip ? environment.WheelCopy(name) : "";
     copy.empty() ? load.OpenByName(name, plugin) : load.Open(copy);
   }
-  AddXlaAssembler(installed, load, plugin, jax);
+  AddXlaAssembler(environment, load, plugin, jax);
   const std::string extra =
       absl::StrCat("'jax[cuda", jax.runtime->major, "]==", PythonRelease(jax.version), "'");
   load.Finish();
@@ -91,26 +104,24 @@ void ReadJaxCuda(Installed& installed, const std::string& plugin, Framework& jax
       fault.remedy = Install{Install::With::kPip, extra};
     }
   }
-  const Package* package = installed.Find(absl::StrCat("jax-cuda", jax.runtime->major, "-plugin"));
+  const Package* package =
+      environment.Find(absl::StrCat("jax-cuda", jax.runtime->major, "-plugin"));
   if (package == nullptr) return;
-  if (const auto cudnn = jax.libraries.find("libcudnn.so.9"); cudnn != jax.libraries.end()) {
-    CheckCudnn(*package, cudnn->second, jax);
-  }
-  if (!prefers_pip) return;
+  const auto cudnn = jax.libraries.find("libcudnn.so.9");
+  if (cudnn == jax.libraries.end()) return;
+  CheckCudnn(*package, cudnn->second, jax);
+  if (cudnn->second != environment.WheelCopy(cudnn->first)) return;
   // The name of pip's cuDNN has no minor version, so its metadata tells.
-  for (auto& [name, unmet] : UnmetNvidiaPins(installed, *package)) {
+  for (auto& [name, unmet] : UnmetNvidiaPins(environment, *package)) {
     (absl::StartsWith(name, "nvidia-cudnn") ? jax.faults : jax.notes).push_back(std::move(unmet));
   }
 }
 
-void ReadJaxRocm(Installed& installed, const std::string& plugin, Framework& jax) {
-  LibraryLoad load(installed, jax);
-  load.Open(plugin);
-  load.Finish();
+void ReadJaxRocm(Environment& environment, const std::string& /*plugin*/, Framework& jax) {
   for (const auto& [release, allocator] : kTestedOnRocm) {
     if (PythonRelease(jax.version) != release) continue;
     const std::optional<std::string> set =
-        installed.search().Variable("XLA_PYTHON_CLIENT_ALLOCATOR");
+        environment.search().Variable("XLA_PYTHON_CLIENT_ALLOCATOR");
     jax.notes.push_back(
         {Code::kJaxAllocator,
          absl::StrCat("AMD tests JAX ", release, " with XLA_PYTHON_CLIENT_ALLOCATOR=", allocator,
@@ -118,22 +129,22 @@ void ReadJaxRocm(Installed& installed, const std::string& plugin, Framework& jax
   }
 }
 
-void ReadJax(Installed& installed, std::vector<Framework>& found) {
-  std::optional<Framework> base = installed.Begin("jax", {"jax"}, "jax", "version.py");
+void ReadJax(Environment& environment, std::vector<Framework>& found) {
+  std::optional<Framework> base = FindFramework(environment, "jax", {"jax"}, "jax", "version.py");
   if (!base) return;
-  if (const Package* jaxlib = installed.Find("jaxlib");
-      jaxlib != nullptr && !base->unread && installed.Lost(*jaxlib, "jaxlib")) {
+  if (const Package* jaxlib = environment.Find("jaxlib");
+      jaxlib != nullptr && !base->unread && HasLostModule(environment, *jaxlib, "jaxlib")) {
     AddIncomplete(JoinPath(jaxlib->Site(), "jaxlib/__init__.py") + " is missing", *base, jaxlib);
   }
   const std::size_t before = found.size();
   // The two vendors' plugins can serve side by side.
   for (const auto& [vendor, word] : {std::pair(Vendor::kNvidia, "cuda"), {Vendor::kAmd, "rocm"}}) {
     const std::string prefix = absl::StrCat("jax-", word);
-    const auto package = absl::c_find_if(installed.packages(), [&](const Package& each) {
+    const auto package = absl::c_find_if(environment.packages(), [&](const Package& each) {
       return absl::StartsWith(each.name, prefix);
     });
-    const std::string folder = installed.Module(absl::StrCat("jax_plugins/xla_", word, "*"));
-    if (package == installed.packages().end() && folder.empty()) continue;
+    const std::string folder = environment.Module(absl::StrCat("jax_plugins/xla_", word, "*"));
+    if (package == environment.packages().end() && folder.empty()) continue;
     Framework& jax = found.emplace_back(*base);
     jax.vendor = vendor;
     const std::string name = folder.empty() ? package->name : BaseName(folder);
@@ -141,36 +152,37 @@ void ReadJax(Installed& installed, std::vector<Framework>& found) {
     jax.runtime = Version{major == 60 ? 6 : major};
     jax.unread |= folder.empty() || major == 0;
     const std::string plugin = JoinPath(folder, absl::StrCat("xla_", word, "_plugin.so"));
-    const Package* owner = installed.Find(absl::StrCat(prefix, major, "-pjrt"));
+    const Package* owner = environment.Find(absl::StrCat(prefix, major, "-pjrt"));
     if (jax.unread || !NeedLibrary(plugin, jax, owner)) continue;
-    jax.kernels = ReadUsualContainer(plugin).value_or(Container());
+    jax.kernels = UsualContainer(SampleContainers(plugin).value_or(Containers()));
     jax.kernel_file = plugin;
-    installed.ReadLlvm(plugin, /*lists=*/false, jax);
+    ReadLlvm(environment, plugin, /*lists=*/false, jax);
     if (LeadingVersion(jax.version) > std::end(kRecordedJaxes)[-1].version) AddUnverified(jax);
-    (vendor == Vendor::kNvidia ? ReadJaxCuda : ReadJaxRocm)(installed, plugin, jax);
+    (vendor == Vendor::kNvidia ? ReadJaxCuda : ReadJaxRocm)(environment, plugin, jax);
   }
   if (found.size() > before) return;
   // conda-forge's jaxlib, and an old one, has GPU support inside.
-  base->cpu_only =
-      installed.Module("jaxlib/cuda/*.so").empty() && installed.Module("jaxlib/rocm/*.so").empty();
+  base->cpu_only = environment.Module("jaxlib/cuda/*.so").empty() &&
+                   environment.Module("jaxlib/rocm/*.so").empty();
   found.push_back(*std::move(base));
 }
 
-void JudgeJax(Case& hearing) {
-  const Framework& jax = hearing.framework();
-  if (!jax.vendor) return hearing.Doubt("has its GPU support in jaxlib, which is not read");
-  for (Graded& line : CheckJaxWheels(hearing.inventory(), {hearing.gpu()}, /*required=*/false)) {
+void JudgeJax(Judgement& judgement) {
+  const Framework& jax = judgement.framework();
+  if (!jax.vendor) return judgement.CannotJudge("has its GPU support in jaxlib, which is not read");
+  for (Graded& line :
+       CheckJaxWheels(judgement.inventory(), {judgement.gpu()}, /*required=*/false)) {
     if (line.grade != Graded::Grade::kFail) continue;
-    hearing.verdict().result = Verdict::Result::kFails;
-    hearing.verdict().failures.push_back(std::move(line.finding));
+    judgement.verdict().failures.push_back(std::move(line.finding));
   }
   // With the wrong plugin, its tools are beside the point.
-  if (hearing.verdict().failures.size() > jax.faults.size()) return;
-  if (PredatesRecords(jax)) hearing.Doubt("is older than any release that is recorded");
-  if (hearing.gpu().gfx() != nullptr && !jax.kernel_file.empty()) hearing.CheckKernels(jax.kernels);
-  if (hearing.gpu().sm() == nullptr || jax.tools.empty()) return;
-  const SmTarget gpu = hearing.gpu().sm()->With(SmSuffix::kBase);
-  hearing.verdict().tool = jax.tools[0];
+  if (judgement.verdict().failures.size() > jax.faults.size()) return;
+  if (PredatesRecords(jax)) judgement.CannotJudge("is older than any release that is recorded");
+  if (judgement.gpu().gfx() != nullptr && !jax.kernel_file.empty())
+    judgement.CheckKernels(jax.kernels);
+  if (judgement.gpu().sm() == nullptr || jax.tools.empty()) return;
+  const SmTarget gpu = judgement.gpu().sm()->With(SmSuffix::kBase);
+  judgement.verdict().tool = jax.tools[0];
   const Version version = LeadingVersion(jax.version).value_or(Version{});
   const RecordedJax* row = nullptr;
   for (const RecordedJax& each : kRecordedJaxes) {
@@ -182,13 +194,13 @@ void JudgeJax(Case& hearing) {
   if (row == nullptr || !Contains(*ParseSmList(kTriedSm), gpu) ||
       Contains(*ParseSmList(row->failing), gpu)) {
     if (row != nullptr && row->version == version && Contains(*ParseSmList(kTriedSm), gpu)) {
-      return hearing.Fail(Code::kGpuUnsupported, "cannot compile for " + gpu.Name());
+      return judgement.Fail(Code::kGpuUnsupported, "cannot compile for " + gpu.Name());
     }
-    hearing.Doubt("has not been tried on " + gpu.Name());
+    judgement.CannotJudge("has not been tried on " + gpu.Name());
   }
-  if (!CheckXlaAssembler(hearing)) return;
-  if (hearing.CheckKernels(jax.kernels) || !IsTegra(gpu.number)) return;
-  hearing.verdict().failures.back().remedy = absl::StrCat(
+  if (!CheckXlaAssembler(judgement)) return;
+  if (judgement.CheckKernels(jax.kernels) || !IsTegra(gpu.number)) return;
+  judgement.verdict().failures.back().remedy = absl::StrCat(
       "Use a build for Jetson, or build JAX with `build/build.py build "
       "--cuda_compute_capabilities=",
       gpu.Name(), "`; its .bazelrc overrides the variables of `isa-probe env`");
@@ -237,6 +249,16 @@ if run:
 
 }  // namespace
 
-const Rules kJaxRules = {"jax", ReadJax, JudgeJax, OtherJax, kJaxTrial};
+extern const Rules kJaxRules = {
+    "jax",
+    /*other_names=*/"",
+    /*packages=*/"jax jaxlib jax-cuda* jax-rocm*",
+    /*variables=*/"CUDA_ROOT XLA_FLAGS",
+    /*signs=*/"jax|xla|pjrt",
+    ReadJax,
+    JudgeJax,
+    OtherJax,
+    kJaxTrial,
+};
 
 }  // namespace isaprobe::internal

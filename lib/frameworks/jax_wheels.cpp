@@ -1,6 +1,7 @@
 #include "lib/frameworks/jax_wheels.h"
 
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,16 +15,19 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "isaprobe/version.h"
+#include "lib/environment/packages.h"
+#include "lib/environment/python_version.h"
+#include "lib/frameworks/rules.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/model/gpu.h"
 #include "lib/model/inventory.h"
 #include "lib/model/remedy.h"
 #include "lib/model/sm_target.h"
-#include "lib/support/python_version.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
+#include "lib/system/files.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -32,6 +36,15 @@ template <typename... Text>
 Remedy PipInstall(const Text&... packages) {
   return Install{Install::With::kPip, absl::StrCat(packages...)};
 }
+
+// A release that AMD has published for each ROCm major.
+struct RocmPlugin {
+  int rocm;
+  const char* family;
+  const char* release;
+};
+constexpr RocmPlugin kRocmPlugins[] = {
+    {6, "jax-rocm60", "0.5.0"}, {7, "jax-rocm7", "0.10.2"}, {10, "jax-rocm10", "0.12.0"}};
 
 struct Plugin {
   bool cuda;
@@ -52,14 +65,6 @@ std::optional<Plugin> PluginOf(const Wheel& wheel) {
   // ROCm 6's wheels spell out the minor.
   plugin.major = name == "60" ? 6 : ParseNumber(name).value_or(0);
   return plugin.major == 0 ? std::nullopt : std::optional(plugin);
-}
-
-bool TagFitsPython(const std::vector<std::string>& tag, Version python) {
-  return absl::c_any_of(SplitOn(tag[0], "."), [&](absl::string_view name) {
-    if (!absl::ConsumePrefix(&name, "cp3")) return absl::StartsWith(name, "py3");
-    const int minor = ParseNumber(name).value_or(-1);
-    return tag[1] == "abi3" ? minor <= python.minor : minor == python.minor;
-  });
 }
 
 bool TagFitsGlibc(const std::vector<std::string>& tag, Version glibc) {
@@ -130,9 +135,11 @@ class WheelChecker {
     if (rocm.major < 6) {
       return {"Install ROCm 7, since no JAX plugin is published for ROCm ", rocm.major};
     }
-    // The last releases that AMD has published for each.
-    const char* family = rocm.major == 6 ? "jax-rocm60" : "jax-rocm7";
-    const char* release = rocm.major == 6 ? "0.5.0" : "0.10.2";
+    const auto* row = absl::c_find_if(
+        kRocmPlugins, [&](const RocmPlugin& each) { return each.rocm == rocm.major; });
+    if (row == std::end(kRocmPlugins))
+      return {"We know of no JAX plugin for ROCm ", rocm.major, ": see AMD's own index"};
+    const auto& [major, family, release] = *row;
     return PipInstall("jax==", release, " ", family, "-plugin==", release, " ", family,
                       "-pjrt==", release);
   }
@@ -191,9 +198,7 @@ class WheelChecker {
         absl::StrCat(Label(wheel), " is built for ", Printable(absl::StrJoin(wheel.tags, ", ")));
     const std::string reinstall = "python -m pip install --force-reinstall --no-deps " +
                                   Printable(absl::StrCat(wheel.name, "==", wheel.version));
-    if (host.python && absl::c_none_of(tags, [&](const auto& tag) {
-          return TagFitsPython(tag, host.python.value_or(Version{}));
-        })) {
+    if (host.python && !TagsFitPython(wheel.tags, *host.python)) {
       Fail(Code::kJaxPythonTag,
            absl::StrCat(built_for, ", but Python is ", host.python->ToString()), reinstall);
     }
@@ -212,12 +217,9 @@ class WheelChecker {
   bool CheckNeeds(const Wheel& wheel) {
     const std::size_t before = results_.size();
     for (const std::string& need : wheel.needs) {
-      const std::string name = need.substr(0, need.find_first_of("<>=!~["));
-      const Wheel* other = Find(name);
-      if (other != nullptr &&
-          MeetsPythonRange(other->version, need.substr(name.size())).value_or(true)) {
-        continue;
-      }
+      const Requirement requirement = Requirement::Parse(need).value_or(Requirement{});
+      const Wheel* other = Find(requirement.name);
+      if (other != nullptr && requirement.Accepts(other->version)) continue;
       Fail(Code::kJaxVersion,
            absl::StrCat(Label(wheel), " needs ", Printable(need),
                         other != nullptr ? ", not " + Label(*other) : ", which is not installed"),
@@ -239,7 +241,9 @@ class WheelChecker {
                                                     plugin.family, "-pjrt==", wanted)
                                        : InstallRocm();
     // jax[cuda12]==0.4.35 installs jaxlib 0.4.34, which does not yet compare them.
-    if (PythonRelease(wheel.version) != wanted &&
+    // From 0.9.1 it compares only CUDA's plugin.
+    const bool is_compared = plugin.cuda || LeadingVersion(wanted) < Version{0, 9, 1};
+    if (is_compared && PythonRelease(wheel.version) != wanted &&
         !(wanted == "0.4.34" && wheel.version == "0.4.35")) {
       Fail(Code::kJaxVersion, absl::StrCat(Label(wheel), " does not match ", Label(*jaxlib)),
            install);
@@ -285,6 +289,22 @@ class WheelChecker {
 };
 
 }  // namespace
+
+std::vector<Wheel> JaxWheelsIn(const Environment& environment) {
+  const Rules* jax = RulesOfPackage("jax");
+  std::vector<Wheel> wheels;
+  for (const Package& package : environment.packages()) {
+    if (RulesOfPackage(package.name) != jax || environment.Find(package.name) != &package ||
+        !Stat(package.metadata).Exists())
+      continue;
+    Wheel& wheel = wheels.emplace_back(Wheel{package.name, package.version, package.Tags(), {}});
+    for (const Requirement& need : package.requirements) {
+      if (need.marker.empty() && RulesOfPackage(need.name) == jax)
+        wheel.needs.push_back(need.Spec());
+    }
+  }
+  return wheels;
+}
 
 std::vector<Graded> CheckJaxWheels(const Inventory& inventory, const std::vector<Gpu>& gpus,
                                    bool required) {

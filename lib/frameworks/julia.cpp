@@ -7,9 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/amd/probe/device_libs.h"
-#include "lib/frameworks/installed.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/rules.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/model/codes.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
@@ -24,6 +23,7 @@
 #include "lib/support/versions.h"
 #include "lib/system/files.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -42,17 +42,17 @@ void NoteOlderBitcode(const Inventory& inventory, const DeviceLibs& theirs, Fram
   }
 }
 
-void ReadJulia(Installed& installed, std::vector<Framework>& found) {
-  std::vector<Place> depots = installed.search().Folders("JULIA_DEPOT_PATH");
-  for (const Place& home : installed.search().Folders("HOME")) {
+void ReadJulia(Environment& environment, std::vector<Framework>& found) {
+  std::vector<Place> depots = environment.search().Folders("JULIA_DEPOT_PATH");
+  for (const Place& home : environment.search().Folders("HOME")) {
     depots.push_back({JoinPath(home.path, ".julia"), home.origin});
   }
   Framework julia{"julia", "julia", "artifacts", ""};
-  for (const Place& depot : DistinctFolders(depots, installed.search())) {
+  for (const Place& depot : DistinctFolders(depots, environment.search())) {
     const std::string artifacts = JoinPath(depot.path, "artifacts");
     for (const char* pattern : {"*/bin/ptxas", "*/lib/cuda/bin/ptxas"}) {
       for (const std::string& path : Glob(artifacts, pattern)) {
-        julia.tools.push_back(installed.Ask(kPtxas, path));
+        julia.tools.push_back(AskTool(environment, kPtxas, path));
       }
     }
     for (const char* pattern :
@@ -63,7 +63,7 @@ void ReadJulia(Installed& installed, std::vector<Framework>& found) {
         ExamineDeviceLibs(libs);
         if (!libs.Usable() || libs.files.empty()) continue;
         julia.tools.push_back({"device-libs", path, libs.producer});
-        NoteOlderBitcode(installed.session().inventory(), libs, julia);
+        NoteOlderBitcode(environment.session().inventory(), libs, julia);
       }
     }
     if (julia.folder.empty() && !julia.tools.empty()) julia.folder = artifacts;
@@ -72,24 +72,25 @@ void ReadJulia(Installed& installed, std::vector<Framework>& found) {
 }
 
 // A depot holds the artifacts of all its projects, so only a fault of every one is certain.
-void JudgeJulia(Case& hearing) {
+void JudgeJulia(Judgement& judgement) {
   std::optional<Verdict> failed;
-  for (const PickedTool& tool : hearing.framework().tools) {
-    if (hearing.gpu().sm() == nullptr || tool.kind != kPtxas.name) continue;
-    Framework alone = hearing.framework();
+  for (const PickedTool& tool : judgement.framework().tools) {
+    if (judgement.gpu().sm() == nullptr || tool.kind != kPtxas.name) continue;
+    Framework alone = judgement.framework();
     alone.tools = {tool};
-    Case trial(hearing.inventory(), alone, hearing.gpu());
-    if (trial.CheckAssembler(kPtxas, hearing.gpu().sm()->With(SmSuffix::kBase))) {
-      hearing.verdict().tool = tool;
+    Judgement trial(judgement.inventory(), alone, judgement.gpu());
+    if (trial.CheckAssembler(kPtxas, judgement.gpu().sm()->With(SmSuffix::kBase))) {
+      judgement.verdict().tool = tool;
       failed.reset();
       break;
     }
     failed = std::move(trial.verdict());
   }
   if (failed) {
-    hearing.verdict() = *std::move(failed);
+    judgement.verdict() = *std::move(failed);
   } else {
-    hearing.Doubt("are shared by every project, and which ones a project uses is not read");
+    judgement.CannotJudge("are shared by every project, and which ones a project uses is not read",
+                          Remedy());
   }
 }
 
@@ -110,6 +111,17 @@ Remedy OtherJulia(const Inventory& inventory, const Framework& /*julia*/, const 
 
 }  // namespace
 
-const Rules kJuliaRules = {"julia", ReadJulia, JudgeJulia, OtherJulia, nullptr};
+extern const Rules kJuliaRules = {
+    "julia",
+    /*other_names=*/"",
+    /*packages=*/"",
+    /*variables=*/"",
+    /*signs=*/"julia|.jl|on cuda 13+",
+    ReadJulia,
+    JudgeJulia,
+    OtherJulia,
+    nullptr,
+    /*may_be_unused=*/true,
+};
 
 }  // namespace isaprobe::internal

@@ -9,11 +9,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
-#include "lib/frameworks/installed.h"
+#include "lib/environment/python_version.h"
 #include "lib/frameworks/libraries.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/rules.h"
 #include "lib/frameworks/run_time_compilers.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/model/codes.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
@@ -21,30 +21,44 @@
 #include "lib/model/remedy.h"
 #include "lib/model/sm_target.h"
 #include "lib/model/tool_kind.h"
+#include "lib/support/containers.h"
 #include "lib/support/paths.h"
-#include "lib/support/python_version.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/programs.h"
 #include "lib/system/python.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
 
-// Numba refuses a NumPy outside its range. numba-cuda states no range, though some of its releases
-// use a function that NumPy 2.5 dropped.
-void CheckNumpy(const Installed& installed, Framework& numba) {
-  const Package* numpy = installed.Find("numpy");
+// The releases of numba-cuda whose wheels call np.row_stack, which NumPy 2.5 dropped.
+constexpr char kReleasesWithRowStack[] = ">=0.21,<=0.30.4";
+
+// Numba refuses a NumPy outside its range. numba-cuda states no range of its own.
+void CheckNumpy(const Environment& environment, Framework& numba) {
+  const Package* numpy = environment.Find("numpy");
   if (numpy == nullptr) return;
   std::vector<std::string> ranges;
-  if (const Package* core = installed.Find("numba")) {
-    const std::string needs = absl::StrJoin(core->Fields("Requires-Dist"), "\n");
-    if (auto range = FirstGroup(needs, R"((?m)^numpy *\(?([<>=!][<>=!\w.,* ]*)\)?$)")) {
-      ranges.push_back(*std::move(range));
+  if (const Package* core = environment.Find("numba")) {
+    for (const Requirement& need : core->requirements) {
+      if (need.name == "numpy" && need.AppliesTo(environment.marker_values()) &&
+          !need.range.empty())
+        ranges.push_back(need.range);
     }
   }
-  if (absl::StrContains(ReadSource(JoinPath(numba.folder, "numba/cuda/np/arrayobj.py")),
-                        "if numpy_version >= (2, 0):\n    overload(np.row_stack)")) {
+  if (MeetsPythonRange(numba.version, kReleasesWithRowStack).value_or(false)) {
+    // Its own bound is the lower, so Numba's need not be said too.
+    for (std::string& range : ranges) {
+      std::vector<std::string> kept;
+      for (const std::string& bound : SplitOn(range, ",")) {
+        if (bound[0] != '<' || !MeetsPythonRange("2.5", bound).value_or(false))
+          kept.push_back(bound);
+      }
+      range = absl::StrJoin(kept, ",");
+    }
+    ranges = Without(ranges, {""});
     ranges.emplace_back("<2.5");
   }
   const std::string range = absl::StrJoin(ranges, ",");
@@ -55,40 +69,40 @@ void CheckNumpy(const Installed& installed, Framework& numba) {
                           Install{Install::With::kPip, absl::StrCat("'numpy", range, "'")}});
 }
 
-void ReadNumba(Installed& installed, std::vector<Framework>& found) {
+void ReadNumba(Environment& environment, std::vector<Framework>& found) {
   std::optional<Framework> numba =
-      installed.Begin("numba-cuda", {"numba-cuda"}, "numba_cuda", "_version.py");
+      FindFramework(environment, "numba-cuda", {"numba-cuda"}, "numba_cuda", "_version.py");
   if (!numba) return;
   numba->vendor = Vendor::kNvidia;
   // Its CUDA major is that of NVIDIA's bindings.
-  const Package* bindings = installed.Find("cuda-bindings");
+  const Package* bindings = environment.Find("cuda-bindings");
   if (bindings != nullptr) {
     numba->runtime = Version{LeadingVersion(bindings->version).value_or(Version{}).major};
   }
-  if (!numba->unread) CheckNumpy(installed, *numba);
+  if (!numba->unread) CheckNumpy(environment, *numba);
   if (!numba->unread && numba->runtime) {
     const int major = numba->runtime->major;
-    LibraryLoad load(installed, *numba);
-    AddCompilerLibrary(installed, load, kNvvm, "libnvvm.so.4", *numba);
-    AddCompilerLibrary(installed, load, kNvrtc, absl::StrCat("libnvrtc.so.", major), *numba);
-    AddCompilerLibrary(installed, load, kNvJitLink, absl::StrCat("libnvJitLink.so.", major),
+    LibraryLoad load(environment, *numba);
+    AddCompilerLibrary(environment, load, kNvvm, "libnvvm.so.4", *numba);
+    AddCompilerLibrary(environment, load, kNvrtc, absl::StrCat("libnvrtc.so.", major), *numba);
+    AddCompilerLibrary(environment, load, kNvJitLink, absl::StrCat("libnvJitLink.so.", major),
                        *numba);
     load.Finish();
   }
   found.push_back(*std::move(numba));
 }
 
-void JudgeNumba(Case& hearing) {
-  const Framework& numba = hearing.framework();
-  if (!numba.runtime || hearing.gpu().sm() == nullptr) {
-    return hearing.Doubt("has no cuda-bindings beside it, so its tools are not known");
+void JudgeNumba(Judgement& judgement) {
+  const Framework& numba = judgement.framework();
+  if (!numba.runtime || judgement.gpu().sm() == nullptr) {
+    return judgement.CannotJudge("has no cuda-bindings beside it, so its tools are not known");
   }
-  if (!hearing.CheckDriverFor(*numba.runtime)) return;
-  const PickedTool* nvvm = hearing.UseTool(kNvvm);
-  const PickedTool* linker = hearing.Tool(kNvJitLink);
+  if (!judgement.CheckDriverFor(*numba.runtime)) return;
+  const PickedTool* nvvm = judgement.UseTool(kNvvm);
+  const PickedTool* linker = judgement.Tool(kNvJitLink);
   if (nvvm == nullptr || linker == nullptr) return;
   if (linker->Usable() && Release(linker->version) < Release(nvvm->version)) {
-    return hearing.Fail(
+    return judgement.Fail(
         Code::kToolUnfit,
         absl::StrCat("links with ", ToolLabel(*linker), ", which cannot read the code of ",
                      ToolLabel(*nvvm)),
@@ -97,12 +111,12 @@ void JudgeNumba(Case& hearing) {
                              ">=", Release(nvvm->version).ToString(), "'")});
   }
   const std::vector<SmTarget> targets = TargetsOf(*nvvm);
-  if (!targets.empty() && hearing.gpu().sm()->number < targets.front().number) {
-    return hearing.FailTool(
-        Code::kToolUnfit,
-        absl::StrCat("uses ", ToolLabel(*nvvm), ", which cannot build for ", hearing.gpu().Name()));
+  if (!targets.empty() && judgement.gpu().sm()->number < targets.front().number) {
+    return judgement.FailTool(Code::kToolUnfit,
+                              absl::StrCat("uses ", ToolLabel(*nvvm), ", which cannot build for ",
+                                           judgement.gpu().Name()));
   }
-  JudgeCompilerLibrary(hearing, kNvJitLink);
+  JudgeCompilerLibrary(judgement, kNvJitLink);
 }
 
 Remedy OtherNumba(const Inventory& inventory, const Framework& /*numba*/, const Gpu& gpu) {
@@ -132,6 +146,16 @@ if run:
 
 }  // namespace
 
-const Rules kNumbaRules = {"numba-cuda", ReadNumba, JudgeNumba, OtherNumba, kNumbaTrial};
+extern const Rules kNumbaRules = {
+    "numba-cuda",
+    /*other_names=*/"numba",
+    /*packages=*/"numba-cuda",
+    /*variables=*/"",
+    /*signs=*/"numba",
+    ReadNumba,
+    JudgeNumba,
+    OtherNumba,
+    kNumbaTrial,
+};
 
 }  // namespace isaprobe::internal

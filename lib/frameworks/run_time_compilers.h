@@ -5,22 +5,22 @@
 
 #include <string>
 
-#include "lib/frameworks/installed.h"
 #include "lib/frameworks/libraries.h"
-#include "lib/frameworks/verdict.h"
+#include "lib/frameworks/reading.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
 #include "lib/model/inventory.h"
 #include "lib/model/tool_kind.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 
 // Finds the library `name` as cuda-pathfinder does, and asks it.
-void AddCompilerLibrary(Installed& installed, LibraryLoad& load, const ToolKind& kind,
+void AddCompilerLibrary(Environment& environment, LibraryLoad& load, const ToolKind& kind,
                         const std::string& name, Framework& framework);
 
 // Whether the framework's tool of this kind makes code that the GPU and its driver take.
-void JudgeCompilerLibrary(Case& hearing, const ToolKind& kind);
+void JudgeCompilerLibrary(Judgement& judgement, const ToolKind& kind);
 
 // The CUDA major whose compilers serve the GPU and its driver, or 0.
 int CudaMajorFor(const Inventory& inventory, const Gpu& gpu);

@@ -10,11 +10,9 @@
 #include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
 #include "lib/binaries/loading.h"
-#include "lib/binaries/usual.h"
-#include "lib/frameworks/installed.h"
-#include "lib/frameworks/libraries.h"
+#include "lib/environment/python_version.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/rules.h"
-#include "lib/frameworks/verdict.h"
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
 #include "lib/model/image.h"
@@ -22,10 +20,10 @@
 #include "lib/model/remedy.h"
 #include "lib/model/sm_target.h"
 #include "lib/support/paths.h"
-#include "lib/support/python_version.h"
 #include "lib/support/versions.h"
 #include "lib/system/programs.h"
 #include "lib/system/python.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -43,7 +41,8 @@ constexpr TorchBuild kTorchBuilds[] = {
     {{12, 4}, ">=2.5,<2.7", "50 60 70 75 80 86 90", 9, 13},
     {{12, 6}, "==2.7.1", "50 60 70 75 80 86 90", 9, 13},
     {{12, 8}, ">=2.8,<2.11", "70 75 80 86 90 100 120", 9, 14},
-    {{13, 0}, ">=2.11", "75 80 86 90 100 120", 10, 99},
+    {{13, 0}, ">=2.11,<2.15", "75 80 86 90 100 120", 10, 14},
+    {{13, 2}, ">=2.15,<2.17", "75 80 86 90 100 120", 10, 99},
 };
 
 Container CubinsOf(const TorchBuild& build) {
@@ -55,18 +54,17 @@ Container CubinsOf(const TorchBuild& build) {
 }
 
 // From "2.7.1+cu126", or from the runtime that it requires.
-void ReadTorchMetadata(const Installed& installed, Framework& torch) {
+void ReadTorchMetadata(const Environment& environment, Framework& torch) {
   std::string text = torch.version;
-  if (const Package* package = installed.Find("torch")) {
-    absl::StrAppend(&text, " ", absl::StrJoin(package->Fields("Requires-Dist"), " "));
+  if (const Package* package = environment.Find("torch")) {
+    for (const Requirement& need : package->requirements) absl::StrAppend(&text, " ", need.Spec());
   }
   torch.cpu_only = absl::StrContains(torch.version, "+cpu");
   if (const std::optional<std::string> digits = FirstGroup(torch.version, R"(\+cu(\d{3}))")) {
     torch.runtime = ParseVersion(digits->substr(0, 2) + "." + digits->substr(2));
   } else {
     torch.runtime = FirstVersion(
-        text,
-        R"((?:\+rocm|(?:cuda-runtime(?:-cu\d+)?|cuda-toolkit(?:\[[^\]]*\])?)[ (]*==)(\d{1,2}\.\d{1,2}))");
+        text, R"((?:\+rocm|(?:cuda-runtime(?:-cu\d+)?|cuda-toolkit)==)(\d{1,2}\.\d{1,2}))");
   }
   if (torch.runtime) {
     torch.vendor = absl::StrContains(torch.version, "+rocm") ? Vendor::kAmd : Vendor::kNvidia;
@@ -74,17 +72,19 @@ void ReadTorchMetadata(const Installed& installed, Framework& torch) {
   for (const TorchBuild& build : kTorchBuilds) {
     if (torch.vendor == Vendor::kNvidia && build.cuda == torch.runtime &&
         MeetsPythonRange(torch.version, build.releases).value_or(false) &&
-        installed.session().inventory().host.machine == "x86_64") {
+        environment.session().inventory().host.machine == "x86_64") {
       torch.kernels = CubinsOf(build);
     }
   }
 }
 
-void ReadTorchFiles(Installed& installed, Framework& torch) {
+void ReadTorchFiles(Framework& torch) {
   const std::string source = ReadSource(JoinPath(torch.folder, "version.py"));
   const std::optional<Version> hip = LeadingVersion(AssignedText(source, "hip"));
-  torch.runtime = hip ? hip : LeadingVersion(AssignedText(source, "cuda"));
-  if (source.empty()) return AddIncomplete(torch.folder + "/version.py is missing", torch);
+  // HIP's version is no longer ROCm's, so newer builds state both.
+  const std::optional<Version> rocm = LeadingVersion(AssignedText(source, "rocm"));
+  torch.runtime = hip ? rocm.value_or(*hip) : LeadingVersion(AssignedText(source, "cuda"));
+  if (source.empty()) return AddIncomplete(torch.folder + "/version.py is missing or empty", torch);
   torch.cpu_only = !torch.runtime;
   if (torch.cpu_only) return;
   torch.runtime = Release(*torch.runtime);
@@ -94,37 +94,33 @@ void ReadTorchFiles(Installed& installed, Framework& torch) {
   const std::string preloader = JoinPath(torch.folder, "lib/libtorch_global_deps.so");
   if (!NeedLibrary(library, torch) || !NeedLibrary(preloader, torch)) return;
   torch.kernel_file = library;
-  torch.kernels = ReadUsualContainer(library).value_or(Container());
-  LibraryLoad load(installed, torch);
-  load.FallBackOnPip();
-  load.Open(preloader);
-  load.Open(library);
-  load.Finish();
-  if (const Package* package = installed.Find("torch")) {
-    for (auto& [name, unmet] : UnmetNvidiaPins(installed, *package)) {
-      torch.notes.push_back(std::move(unmet));
-    }
-  }
 }
 
-void ReadTorch(Installed& installed, std::vector<Framework>& found) {
-  std::optional<Framework> torch = installed.Begin("torch", {"torch"}, "torch", "version.py");
+void ReadTorch(Environment& environment, std::vector<Framework>& found) {
+  std::optional<Framework> torch =
+      FindFramework(environment, "torch", {"torch"}, "torch", "version.py");
   if (!torch) return;
-  torch->unread ? ReadTorchMetadata(installed, *torch) : ReadTorchFiles(installed, *torch);
+  torch->unread ? ReadTorchMetadata(environment, *torch) : ReadTorchFiles(*torch);
   found.push_back(*std::move(torch));
 }
 
-void JudgeTorch(Case& hearing) {
-  const Framework& torch = hearing.framework();
-  if (hearing.gpu().sm() != nullptr && torch.runtime && !hearing.CheckDriverFor(*torch.runtime)) {
+void JudgeTorch(Judgement& judgement) {
+  const Framework& torch = judgement.framework();
+  if (judgement.gpu().sm() != nullptr && torch.runtime &&
+      !judgement.CheckDriverFor(*torch.runtime)) {
     return;
   }
   // From PyTorch's own table of what each device needs.
-  if (hearing.gpu().sm() != nullptr && hearing.gpu().sm()->number == 87 &&
+  if (judgement.gpu().sm() != nullptr && judgement.gpu().sm()->number == 87 &&
       torch.runtime >= Version{13, 2}) {
-    return hearing.Doubt("may run on Orin, which takes sm_80's kernels from CUDA 13.2 on");
+    return judgement.CannotJudge("may run on Orin, which takes sm_80's kernels from CUDA 13.2 on");
   }
-  if (torch.faults.empty() || !torch.kernels.empty()) hearing.CheckKernels(torch.kernels);
+  // The general judge has its kernels, unless only its metadata or an older snapshot is at hand.
+  if (torch.unread || !judgement.inventory().environment) {
+    if (torch.faults.empty() || !torch.kernels.empty()) judgement.CheckKernels(torch.kernels);
+  } else if (torch.faults.empty() && torch.kernels.empty()) {
+    judgement.CannotJudge("ships kernels whose targets could not be read");
+  }
 }
 
 Remedy OtherTorch(const Inventory& inventory, const Framework& /*torch*/, const Gpu& gpu) {
@@ -192,6 +188,16 @@ if run:
 
 }  // namespace
 
-const Rules kTorchRules = {"torch", ReadTorch, JudgeTorch, OtherTorch, kTorchTrial};
+extern const Rules kTorchRules = {
+    "torch",
+    /*other_names=*/"pytorch",
+    /*packages=*/"torch",
+    /*variables=*/"",
+    /*signs=*/"torch",
+    ReadTorch,
+    JudgeTorch,
+    OtherTorch,
+    kTorchTrial,
+};
 
 }  // namespace isaprobe::internal

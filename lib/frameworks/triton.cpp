@@ -1,7 +1,12 @@
 // Triton: it brings its own LLVM and ptxas, and a variable can replace the ptxas.
 
+#include "lib/frameworks/triton.h"
+
+#include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,11 +17,12 @@
 #include "absl/strings/str_cat.h"
 #include "isaprobe/version.h"
 #include "lib/amd/negotiate/rules.h"
+#include "lib/elf/library_search.h"
 #include "lib/frameworks/frameworks.h"
-#include "lib/frameworks/installed.h"
+#include "lib/frameworks/reading.h"
 #include "lib/frameworks/recorded.h"
 #include "lib/frameworks/rules.h"
-#include "lib/frameworks/verdict.h"
+#include "lib/llvm/bitcode.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/model/framework.h"
@@ -28,23 +34,44 @@
 #include "lib/support/containers.h"
 #include "lib/support/paths.h"
 #include "lib/support/strings.h"
+#include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/explicit_choice.h"
 #include "lib/system/files.h"
-#include "lib/system/loader.h"
 #include "lib/system/programs.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/judgement.h"
+#include "lib/verdicts/load_findings.h"
 
 namespace isaprobe::internal {
 namespace {
 
 constexpr char kPtxasVariable[] = "TRITON_PTXAS_PATH";
 constexpr char kSecondVariable[] = "TRITON_PTXAS_BLACKWELL_PATH";
+constexpr char kLibdeviceVariable[] = "TRITON_LIBDEVICE_PATH";
 constexpr char kLldVariable[] = "TRITON_HIP_LLD_PATH";
 
-// The first Triton that passes --regAllocOptLevel, and the first ptxas that takes it.
-constexpr Version kRegAllocTriton = {3, 7, 0};
-constexpr Version kRegAllocCuda = {12, 2};
+// How releases differ in ways that the recorded table does not show. A row holds from its release
+// up to the next row's.
+struct TritonHabits {
+  Version first;
+  // If TRITON_PTXAS_PATH names something that does not work, Triton usually falls back to its
+  // bundled ptxas. It crashes instead on what it tries to run and cannot, which is one of these.
+  enum class Runs { kAnyFile, kAnyExecutable, kAnything } runs;
+  Version oldest_cuda;  // An older ptxas lacks an option that it passes, --regAllocOptLevel.
+};
+constexpr TritonHabits kTritonHabits[] = {{{3, 0, 0}, TritonHabits::Runs::kAnyFile, {}},
+                                          {{3, 4, 0}, TritonHabits::Runs::kAnyExecutable, {}},
+                                          {{3, 5, 0}, TritonHabits::Runs::kAnything, {}},
+                                          {{3, 7, 0}, TritonHabits::Runs::kAnything, {12, 2}}};
+
+const TritonHabits& TritonHabitsOf(const Framework& triton) {
+  const TritonHabits* found = kTritonHabits;
+  for (const TritonHabits& row : kTritonHabits) {
+    if (row.first <= LeadingVersion(triton.version)) found = &row;
+  }
+  return *found;
+}
 
 // That very release, or else the last one before it.
 const RecordedTriton& TritonRow(const Framework& triton) {
@@ -76,25 +103,23 @@ std::vector<PickedTool> RecordedTools(const RecordedTriton& row) {
   return tools;
 }
 
-// Triton passes over a variable's program that does not answer, but for the errors that it does
-// not catch. Before 3.4 it runs any file, then any path that has an x bit, and since then any
-// value.
-void AddPtxas(Installed& installed, const std::string& variable, const std::string& own, int min_sm,
-              Framework& triton) {
+void AddPtxas(Environment& environment, const std::string& variable, const std::string& own,
+              int min_sm, Framework& triton) {
   const std::size_t first = triton.tools.size();
-  const std::string knobs = ReadSource(JoinPath(triton.folder, "knobs.py"));
-  const bool runs_any = absl::StrContains(knobs, "FileNotFoundError");
-  if (const std::optional<std::string> named = installed.search().Variable(variable);
+  using Runs = TritonHabits::Runs;
+  const Runs runs = TritonHabitsOf(triton).runs;
+  const bool runs_any = runs == Runs::kAnything;
+  if (const std::optional<std::string> named = environment.search().Variable(variable);
       named && (runs_any || !named->empty())) {
     std::string path = named->substr(0, named->find(" -"));
-    if (runs_any && !path.empty()) path = LocateProgram(path, installed.search());
-    PickedTool tool = installed.Ask(kPtxas, path);
+    if (runs_any && !path.empty()) path = LocateProgram(path, environment.search());
+    PickedTool tool = AskTool(environment, kPtxas, path);
     if (path.empty()) tool.problem = variable + " is set, but empty";
     tool.steered = true;
     const FileInfo info = Stat(path);
-    const bool raises = runs_any        ? path.empty() || (info.Exists() && !info.executable)
-                        : knobs.empty() ? info.is_file
-                                        : info.is_folder;
+    const bool raises = runs_any ? path.empty() || (info.Exists() && !info.executable)
+                        : runs == Runs::kAnyFile ? info.is_file
+                                                 : info.is_folder;
     if (tool.Usable() || tool.interrupted || raises) {
       triton.tools.push_back(std::move(tool));
     } else {
@@ -103,41 +128,34 @@ void AddPtxas(Installed& installed, const std::string& variable, const std::stri
                               "Correct or unset it"});
     }
   }
-  triton.tools.push_back(installed.Ask(kPtxas, own));
+  triton.tools.push_back(AskTool(environment, kPtxas, own));
   for (std::size_t i = first; i < triton.tools.size(); ++i) {
     triton.tools[i].variable = Exportable(variable);
     triton.tools[i].min_sm = min_sm;
   }
 }
 
-void AddTritonPtxas(Installed& installed, Framework& triton) {
+void AddTritonPtxas(Environment& environment, Framework& triton) {
   const RecordedTriton& row = TritonRow(triton);
   const std::string backend = JoinPath(triton.folder, "backends/nvidia");
-  std::string variable = row.second_variable;
-  int second_from = row.second_from;
-  if (!IsRecordedTriton(triton)) {
-    const std::optional<std::string> bound =
-        FirstGroup(ReadSource(JoinPath(backend, "compiler.py")),
-                   R"((?s)def get_ptxas\(.{0,400}?arch (?:<|>=) (\d{2,3}))");
-    second_from = ParseNumber(bound.value_or("")).value_or(0);
-    if (variable.empty()) variable = kSecondVariable;
-  }
+  const std::string variable = row.second_variable;
+  const int second_from = row.second_from;
   if (second_from > 0) {
-    AddPtxas(installed, variable, JoinPath(backend, "bin/ptxas-blackwell"), second_from, triton);
+    AddPtxas(environment, variable, JoinPath(backend, "bin/ptxas-blackwell"), second_from, triton);
   }
   if ((second_from == 0 || variable != kSecondVariable) &&
-      installed.search().Variable(kSecondVariable)) {
+      environment.search().Variable(kSecondVariable)) {
     triton.notes.push_back(
         {Code::kVariableIgnored,
          absl::StrCat(PackageLabel(triton), " does not read ", kSecondVariable)});
   }
-  AddPtxas(installed, kPtxasVariable, JoinPath(backend, "bin/ptxas"), 0, triton);
+  AddPtxas(environment, kPtxasVariable, JoinPath(backend, "bin/ptxas"), 0, triton);
   // conda-forge's build has none of its own, and takes the environment's.
   for (PickedTool& tool : triton.tools) {
     if (!Stat(tool.path).Exists() &&
         Stat(JoinPath(triton.folder, "../../../../conda-meta")).is_folder) {
       PickedTool conda =
-          installed.Ask(kPtxas, RealPath(JoinPath(triton.folder, "../../../../bin/ptxas")));
+          AskTool(environment, kPtxas, RealPath(JoinPath(triton.folder, "../../../../bin/ptxas")));
       conda.variable = tool.variable;
       conda.min_sm = tool.min_sm;
       tool = std::move(conda);
@@ -145,11 +163,11 @@ void AddTritonPtxas(Installed& installed, Framework& triton) {
   }
 }
 
-void AddTritonLld(Installed& installed, Framework& triton) {
-  Search& search = installed.search();
+void AddTritonLld(Environment& environment, Framework& triton) {
+  Search& search = environment.search();
   const std::string named = search.Variable(kLldVariable).value_or("");
   if (Stat(named).is_file) {
-    PickedTool& tool = triton.tools.emplace_back(installed.Ask(kLld, named));
+    PickedTool& tool = triton.tools.emplace_back(AskTool(environment, kLld, named));
     tool.variable = kLldVariable;
     tool.steered = true;
   }
@@ -157,13 +175,38 @@ void AddTritonLld(Installed& installed, Framework& triton) {
       FirstFileIn({JoinPath(triton.folder, "backends/amd/llvm/bin"),
                    search.System("/opt/rocm/llvm/bin"), search.System("/usr/bin")},
                   "ld.lld");
-  triton.tools.push_back(usual.empty() ? PickedTool{kLld.name, ""} : installed.Ask(kLld, usual));
+  triton.tools.push_back(usual.empty() ? PickedTool{kLld.name, ""}
+                                       : AskTool(environment, kLld, usual));
   triton.tools.back().variable = kLldVariable;
 }
 
-void ReadTriton(Installed& installed, std::vector<Framework>& found) {
-  std::optional<Framework> triton = installed.Begin(
-      "triton",
+// A vendor's bitcode that is missing or damaged becomes a tool with a problem.
+void CheckBitcode(const char* kind, const std::string& path, Framework& triton) {
+  const absl::StatusOr<std::string> bytes = ReadFile(path, kMaxBitcodeBytes);
+  const absl::Status status = bytes.ok() ? SummarizeBitcode(*bytes).status() : bytes.status();
+  if (status.ok()) return;
+  PickedTool& broken = triton.tools.emplace_back(PickedTool{kind, path});
+  broken.problem =
+      bytes.ok() ? Printable(path) + " is cut short or damaged" : std::string(status.message());
+}
+
+bool HasBitcode(Judgement& judgement, const char* kind) {
+  const Framework& triton = judgement.framework();
+  for (const PickedTool& tool : triton.tools) {
+    if (tool.kind != kind) continue;
+    judgement.Fail(Code::kFrameworkIncomplete,
+                   "cannot compile without its device library: " + tool.problem,
+                   absl::StartsWith(tool.path, triton.folder)
+                       ? NotInstalledWhole(triton.package, triton.version, "").remedy
+                       : Remedy("Correct or unset ", kLibdeviceVariable));
+    return false;
+  }
+  return true;
+}
+
+void ReadTriton(Environment& environment, std::vector<Framework>& found) {
+  std::optional<Framework> triton = FindFramework(
+      environment, "triton",
       {"triton", "pytorch-triton", "triton-nightly", "pytorch-triton-rocm", "triton-rocm"},
       "triton", "__init__.py");
   if (!triton) return;
@@ -172,14 +215,22 @@ void ReadTriton(Installed& installed, std::vector<Framework>& found) {
   if (triton->unread) {
     if (IsRecordedTriton(*triton)) triton->tools = RecordedTools(TritonRow(*triton));
   } else if (NeedLibrary(library, *triton)) {
-    installed.ReadLlvm(library, !IsRecordedTriton(*triton), *triton);
+    ReadLlvm(environment, library, !IsRecordedTriton(*triton), *triton);
     if (!IsRecordedTriton(*triton)) AddUnverified(*triton);
     if (LeadingVersion(triton->version) >= kRecordedTritons[0].version) {
-      if (!triton->vendor) AddTritonPtxas(installed, *triton);
-      if (TritonRow(*triton).code_object > 0) AddTritonLld(installed, *triton);
+      if (!triton->vendor) AddTritonPtxas(environment, *triton);
+      const std::string named = environment.search().Variable(kLibdeviceVariable).value_or("");
+      CheckBitcode(
+          "libdevice",
+          named.empty() ? JoinPath(triton->folder, "backends/nvidia/lib/libdevice.10.bc") : named,
+          *triton);
+      for (const char* file : {"backends/amd/lib/ocml.bc", "backends/amd/lib/ockl.bc"}) {
+        CheckBitcode("device-libs", JoinPath(triton->folder, file), *triton);
+      }
+      if (TritonRow(*triton).code_object > 0) AddTritonLld(environment, *triton);
     }
-    const std::vector<Place> path = installed.search().Folders("PATH");
-    if (!installed.search().Variable("CC") && absl::c_none_of(path, [](const Place& folder) {
+    const std::vector<Place> path = environment.search().Folders("PATH");
+    if (!environment.search().Variable("CC") && absl::c_none_of(path, [](const Place& folder) {
           return Stat(JoinPath(folder.path, "gcc")).executable ||
                  Stat(JoinPath(folder.path, "clang")).executable;
         })) {
@@ -193,100 +244,101 @@ void ReadTriton(Installed& installed, std::vector<Framework>& found) {
 }
 
 // Whether its LLVM and its own code can serve the GPU. `name` is spelt as in the lists.
-bool CheckTritonKnows(Case& hearing, const std::string& name, bool tried, bool worked,
+bool CheckTritonKnows(Judgement& judgement, const std::string& name, bool tried, bool worked,
                       std::optional<bool> in_llvm) {
-  const bool recorded = IsRecordedTriton(hearing.framework());
+  const bool recorded = IsRecordedTriton(judgement.framework());
   if (recorded ? !tried : !in_llvm.has_value()) {
-    hearing.Doubt("has not been tried on " + name);
+    judgement.CannotJudge("has not been tried on " + name);
   } else if (recorded ? !worked : !*in_llvm) {
-    hearing.Fail(Code::kGpuUnsupported, "cannot compile for " + name);
+    judgement.Fail(Code::kGpuUnsupported, "cannot compile for " + name);
     return false;
   } else if (tried && !worked) {
-    hearing.Doubt("is close to a release that cannot compile for " + name);
+    judgement.CannotJudge("is close to a release that cannot compile for " + name);
   }
-  if (FindFinding(hearing.framework().notes, Code::kNoCCompiler) != nullptr) {
-    hearing.Doubt("can run a kernel only if its cache has the launcher");
+  if (FindFinding(judgement.framework().notes, Code::kNoCCompiler) != nullptr) {
+    judgement.CannotJudge("can run a kernel only if its cache has the launcher");
   }
   return true;
 }
 
-void JudgeTritonOnAmd(Case& hearing, const std::string& gfx) {
-  const Framework& triton = hearing.framework();
+void JudgeTritonOnAmd(Judgement& judgement, const std::string& gfx) {
+  const Framework& triton = judgement.framework();
   const RecordedTriton& row = TritonRow(triton);
   if (!CheckTritonKnows(
-          hearing, gfx, Contains(SplitOn(kTriedGfx, " "), gfx),
+          judgement, gfx, Contains(SplitOn(kTriedGfx, " "), gfx),
           Contains(SplitOn(row.gfx, " "), gfx),
           triton.llvm_gfx.empty() ? std::nullopt : std::optional(Contains(triton.llvm_gfx, gfx)))) {
     return;
   }
-  if (const PickedTool* lld = hearing.UseTool(kLld);
+  if (const PickedTool* lld = judgement.UseTool(kLld);
       lld != nullptr && LldCodeObject(lld->version) < row.code_object) {
-    hearing.FailTool(Code::kToolUnfit,
-                     absl::StrCat("uses ", ToolLabel(*lld),
-                                  ", which cannot link code object version ", row.code_object));
+    judgement.FailTool(Code::kToolUnfit,
+                       absl::StrCat("uses ", ToolLabel(*lld),
+                                    ", which cannot link code object version ", row.code_object));
   }
-  std::optional<Version> rocm = hearing.inventory().rocm.version;
+  std::optional<Version> rocm = judgement.inventory().rocm.version;
   // It prefers the runtime that comes with torch.
-  for (const Framework& other : FrameworksOf(hearing.inventory())) {
+  for (const Framework& other : FrameworksOf(judgement.inventory())) {
     if (other.name == "torch" && other.vendor == Vendor::kAmd) rocm = other.runtime;
   }
   if (!rocm) {
-    if (hearing.verdict().result == Verdict::Result::kWorks) {
-      hearing.verdict().result = Verdict::Result::kUnknown;
-    }
-    hearing.Warn(Code::kNotExamined,
-                 "needs a HIP runtime to run its kernels, and no ROCm was found",
-                 {"Set ROCM_PATH, or pass ", Use{Control::kRocmVersion, "X.Y"}});
+    judgement.CannotJudge("needs a HIP runtime to run its kernels, and no ROCm was found",
+                          Remedy("Set ROCM_PATH, or pass ", Use{Control::kRocmVersion, "X.Y"}));
   } else if (rocm < FirstRocmFor(gfx)) {
-    hearing.Fail(
+    judgement.Fail(
         Code::kRuntimeTooOld,
         absl::StrCat("compiles for ", gfx, ", but ROCm ", rocm->ToString(), " cannot load that"),
         "Install a newer ROCm");
   }
 }
 
-void JudgeTriton(Case& hearing) {
-  const Framework& triton = hearing.framework();
+void JudgeTriton(Judgement& judgement) {
+  const Framework& triton = judgement.framework();
   if (LeadingVersion(triton.version) < kRecordedTritons[0].version) {
-    return hearing.Doubt("is older than any release that is recorded");
+    return judgement.CannotJudge("is older than any release that is recorded");
   }
-  if (hearing.gpu().gfx() != nullptr) {
-    return JudgeTritonOnAmd(hearing, hearing.gpu().gfx()->processor);
+  if (!HasBitcode(judgement, judgement.gpu().gfx() != nullptr ? "device-libs" : "libdevice"))
+    return;
+  if (LeadingVersion(triton.version) > std::end(kRecordedTritons)[-1].version &&
+      Release(*LeadingVersion(triton.version)) != Release(std::end(kRecordedTritons)[-1].version)) {
+    judgement.CannotJudge("is newer than any release that is recorded");
+  }
+  if (judgement.gpu().gfx() != nullptr) {
+    return JudgeTritonOnAmd(judgement, judgement.gpu().gfx()->processor);
   }
   const RecordedTriton& row = TritonRow(triton);
-  const SmTarget gpu = hearing.gpu().sm()->With(SmSuffix::kBase);
+  const SmTarget gpu = judgement.gpu().sm()->With(SmSuffix::kBase);
   const std::vector<SmTarget> asked = *ParseSmList(row.targets);
   const auto recorded =
       absl::c_find_if(asked, [&](SmTarget target) { return target.number == gpu.number; });
   const SmTarget target = recorded != asked.end() ? *recorded : ArchTarget(gpu);
-  if (const PickedTool* ptxas = hearing.Tool(kPtxas)) hearing.verdict().tool = *ptxas;
-  if (!CheckTritonKnows(hearing, gpu.Name(), Contains(*ParseSmList(kTriedSm), gpu),
+  if (const PickedTool* ptxas = judgement.Tool(kPtxas)) judgement.verdict().tool = *ptxas;
+  if (!CheckTritonKnows(judgement, gpu.Name(), Contains(*ParseSmList(kTriedSm), gpu),
                         recorded != asked.end(),
                         triton.llvm_sm.empty() ? std::nullopt
                                                : std::optional(Contains(triton.llvm_sm, target)))) {
     return;
   }
-  const PickedTool* ptxas = hearing.Tool(kPtxas);
+  const PickedTool* ptxas = judgement.Tool(kPtxas);
   const std::optional<Version> newest = ParseVersion(row.newest_cuda);
+  const Version oldest = TritonHabitsOf(triton).oldest_cuda;
   if (ptxas != nullptr && ptxas->steered && newest && Release(ptxas->version) > *newest) {
-    return hearing.FailTool(Code::kToolUnfit,
-                            absl::StrCat("uses ", ToolLabel(*ptxas), ", but takes none newer than ",
-                                         newest->ToString()));
+    return judgement.FailTool(
+        Code::kToolUnfit, absl::StrCat("uses ", ToolLabel(*ptxas), ", but takes none newer than ",
+                                       newest->ToString()));
   }
-  if (ptxas != nullptr && ptxas->Usable() && row.version >= kRegAllocTriton &&
-      Release(ptxas->version) < kRegAllocCuda) {
-    return hearing.FailTool(Code::kToolUnfit,
-                            absl::StrCat("uses ", ToolLabel(*ptxas), ", but takes none older than ",
-                                         kRegAllocCuda.ToString()));
+  if (ptxas != nullptr && ptxas->Usable() && Release(ptxas->version) < oldest) {
+    return judgement.FailTool(
+        Code::kToolUnfit, absl::StrCat("uses ", ToolLabel(*ptxas), ", but takes none older than ",
+                                       oldest.ToString()));
   }
-  hearing.CheckAssembler(kPtxas, target);
+  judgement.CheckAssembler(kPtxas, target);
 }
 
 bool WorksOrLacksRocm(const Inventory& inventory, const Framework& triton, const Gpu& gpu) {
-  const Verdict::Result result = JudgeBare(inventory, triton, gpu).result;
-  return result == Verdict::Result::kWorks ||
-         (result == Verdict::Result::kUnknown && gpu.gfx() != nullptr &&
-          Contains(SplitOn(kTriedGfx, " "), gpu.gfx()->processor));
+  const Outcome outcome = JudgeByRules(inventory, triton, gpu).outcome();
+  return outcome == Outcome::kWorks || (outcome == Outcome::kUnknown && gpu.gfx() != nullptr &&
+                                        Contains(SplitOn(kTriedGfx, " "), gpu.gfx()->processor));
 }
 
 // The releases that work as they come.
@@ -319,10 +371,6 @@ Remedy OtherTriton(const Inventory& inventory, const Framework& triton, const Gp
   if (FindFinding(triton.notes, Code::kVariableIgnored) != nullptr) {
     remedy.Append(", and unset ").Append(kSecondVariable);
   }
-  if (absl::c_any_of(FrameworksOf(inventory),
-                     [](const Framework& other) { return other.name == "torch"; })) {
-    remedy.AddSentence("Each torch pins its Triton, so change the two together");
-  }
   return remedy;
 }
 
@@ -348,6 +396,31 @@ if run:
 
 }  // namespace
 
-const Rules kTritonRules = {"triton", ReadTriton, JudgeTriton, OtherTriton, kTritonTrial};
+std::vector<std::pair<std::string, std::string>> TritonVariablesFor(
+    const std::map<int, std::string>& ptxas_by_sm) {
+  int second_from = std::numeric_limits<int>::max();
+  for (const RecordedTriton& row : kRecordedTritons) {
+    if (absl::string_view(row.second_variable) == kSecondVariable)
+      second_from = std::min(second_from, row.second_from);
+  }
+  std::vector<std::pair<std::string, std::string>> variables;
+  if (ptxas_by_sm.empty()) return variables;
+  if (const auto& [newest, ptxas] = *ptxas_by_sm.rbegin(); newest >= second_from)
+    variables.emplace_back(kSecondVariable, ptxas);
+  variables.emplace_back(kPtxasVariable, ptxas_by_sm.begin()->second);
+  return variables;
+}
+
+extern const Rules kTritonRules = {
+    "triton",
+    /*other_names=*/"",
+    /*packages=*/"triton pytorch-triton triton-nightly pytorch-triton-rocm triton-rocm",
+    /*variables=*/"TRITON_*",
+    /*signs=*/"triton",
+    ReadTriton,
+    JudgeTriton,
+    OtherTriton,
+    kTritonTrial,
+};
 
 }  // namespace isaprobe::internal

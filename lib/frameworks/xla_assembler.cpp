@@ -7,9 +7,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "isaprobe/version.h"
-#include "lib/frameworks/installed.h"
+#include "lib/environment/vendor_libraries.h"
+#include "lib/frameworks/jax_releases.h"
 #include "lib/frameworks/libraries.h"
-#include "lib/frameworks/verdict.h"
+#include "lib/frameworks/reading.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/model/framework.h"
@@ -23,24 +24,16 @@
 #include "lib/support/versions.h"
 #include "lib/system/files.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
 
-// From this release on, the plugin runs no ptxas if it can load nvJitLink, and it falls back on
-// a family's target.
-constexpr Version kJaxWithNvJitLink = {0, 12, 0};
-
-std::string JaxStartUp(const Framework& jax) {
-  return ReadSource(JoinPath(jax.folder, "_src/lib/__init__.py"));
-}
-
 // The folder that JAX tells XLA of. Its own guess comes before the flag.
-std::string XlaDataDir(const Installed& installed, const Framework& jax, Search& search) {
+std::string XlaDataDir(const Environment& environment, const Framework& jax, Search& search) {
   if (const std::optional<std::string> root = search.Variable("CUDA_ROOT")) return *root;
-  const bool knows_13 = absl::StrContains(JaxStartUp(jax), "nvidia.cu13");
-  std::string folder = knows_13 ? installed.Module("nvidia/cu13") : "";
-  if (folder.empty()) folder = installed.Module("nvidia/cuda_nvcc");
+  std::string folder = HabitsOf(jax).knows_cu13 ? environment.Module("nvidia/cu13") : "";
+  if (folder.empty()) folder = environment.Module("nvidia/cuda_nvcc");
   for (const XlaFlag& flag : SplitXlaFlags(search.Variable("XLA_FLAGS").value_or(""))) {
     if (folder.empty() && flag.name == kXlaDataDirFlag) folder = flag.value;
   }
@@ -48,17 +41,13 @@ std::string XlaDataDir(const Installed& installed, const Framework& jax, Search&
 }
 
 // Why `import jax` raises, or "". Some releases take the wheel for a package with a __file__.
-std::string ImportFault(const Installed& installed, const Framework& jax, Search& search) {
-  const std::string wheel = installed.Module("nvidia/cuda_nvcc");
+std::string ImportFault(const Environment& environment, const Framework& jax, Search& search) {
+  const std::string wheel = environment.Module("nvidia/cuda_nvcc");
   if (search.Variable("CUDA_ROOT") || wheel.empty() ||
       Stat(JoinPath(wheel, "__init__.py")).is_file) {
     return "";
   }
-  const std::string source = JaxStartUp(jax);
-  if (!absl::StrContains(source, "Path(cuda_nvcc.__file__)") ||
-      absl::StrContains(source, "cuda_nvcc.__file__ is")) {
-    return "";
-  }
+  if (!HabitsOf(jax).needs_nvcc_init) return "";
   return Printable(wheel) + " has no __init__.py, so `import jax` raises a TypeError";
 }
 
@@ -67,34 +56,34 @@ struct XlaFolders {
   bool has_libdevice = false;
 };
 
-XlaFolders SearchAsXla(const Installed& installed, const Framework& jax, Search& search) {
+XlaFolders SearchAsXla(const Environment& environment, const Framework& jax, Search& search) {
   XlaFolders found;
   const auto add_root = [&](const std::string& root) {
     if (!absl::StartsWith(root, "/")) return;
     found.bins.push_back(JoinPath(root, "bin"));
     found.has_libdevice |= Stat(JoinPath(root, "nvvm/libdevice/libdevice.10.bc")).is_file;
   };
-  add_root(XlaDataDir(installed, jax, search));
+  add_root(XlaDataDir(environment, jax, search));
   for (const Place& folder : search.Folders("PATH")) found.bins.push_back(folder.path);
   add_root(search.Variable("CUDA_HOME").value_or(""));
   add_root(search.System("/usr/local/cuda"));
   add_root(search.System("/opt/cuda"));
-  add_root(installed.Module("nvidia/cuda_nvcc"));
+  add_root(environment.Module("nvidia/cuda_nvcc"));
   return found;
 }
 
-PickedTool XlaPtxas(Installed& installed, const Framework& jax, Search& search) {
-  const XlaFolders folders = SearchAsXla(installed, jax, search);
+PickedTool XlaPtxas(Environment& environment, const Framework& jax, Search& search) {
+  const XlaFolders folders = SearchAsXla(environment, jax, search);
   PickedTool tool{kPtxas.name, ""};
   for (const std::string& bin : folders.bins) {
     if (!Stat(JoinPath(bin, "ptxas")).Exists()) continue;
-    tool = installed.Ask(kPtxas, JoinPath(bin, "ptxas"));
+    tool = AskTool(environment, kPtxas, JoinPath(bin, "ptxas"));
     if (tool.Usable() || tool.interrupted) break;
   }
   if (tool.Usable() && !folders.has_libdevice) {
     tool.problem = Printable(tool.path) + " is there, but XLA finds no nvvm/libdevice";
   }
-  if (const std::string fault = ImportFault(installed, jax, search); !fault.empty()) {
+  if (const std::string fault = ImportFault(environment, jax, search); !fault.empty()) {
     tool.problem = fault;
   }
   tool.variable = "CUDA_ROOT";
@@ -108,7 +97,7 @@ bool PrefersNvJitLink(const Framework& jax, Search& search) {
       enabled = flag.value != "0" && !absl::EqualsIgnoreCase(flag.value, "false");
     }
   }
-  return enabled && LeadingVersion(jax.version) >= kJaxWithNvJitLink;
+  return enabled && HabitsOf(jax).uses_nvjitlink;
 }
 
 std::string NvJitLinkOf(const Framework& jax) {
@@ -117,44 +106,44 @@ std::string NvJitLinkOf(const Framework& jax) {
 
 }  // namespace
 
-void AddXlaAssembler(Installed& installed, LibraryLoad& load, const std::string& plugin,
+void AddXlaAssembler(Environment& environment, LibraryLoad& load, const std::string& plugin,
                      Framework& jax) {
-  Search& search = installed.search();
+  Search& search = environment.search();
   const std::string library =
       PrefersNvJitLink(jax, search) ? load.OpenIfThere(NvJitLinkOf(jax), plugin) : "";
   if (!library.empty()) {
-    jax.tools.push_back(installed.Ask(kNvJitLink, library));
-    if (SearchAsXla(installed, jax, search).has_libdevice) return;
+    jax.tools.push_back(AskTool(environment, kNvJitLink, library));
+    if (SearchAsXla(environment, jax, search).has_libdevice) return;
     jax.faults.push_back(
         {Code::kNoLibdevice, PackageLabel(jax) + " finds no nvvm/libdevice",
          Install{Install::With::kPip, PipPackageOf("libnvvm", jax.runtime->major)}});
     return;
   }
   if (search.Variable("CUDA_ROOT")) {
-    jax.tools.push_back(XlaPtxas(installed, jax, search));
+    jax.tools.push_back(XlaPtxas(environment, jax, search));
     jax.tools.back().steered = true;
   }
   Search unset = search.With("CUDA_ROOT", "");
-  jax.tools.push_back(XlaPtxas(installed, jax, jax.tools.empty() ? search : unset));
+  jax.tools.push_back(XlaPtxas(environment, jax, jax.tools.empty() ? search : unset));
 }
 
-bool CheckXlaAssembler(Case& hearing) {
-  const Framework& jax = hearing.framework();
+bool CheckXlaAssembler(Judgement& judgement) {
+  const Framework& jax = judgement.framework();
   const PickedTool& tool = jax.tools[0];
-  const SmTarget gpu = hearing.gpu().sm()->With(SmSuffix::kBase);
+  const SmTarget gpu = judgement.gpu().sm()->With(SmSuffix::kBase);
   SmTarget target = ArchTarget(gpu);
   const std::vector<SmTarget> targets = TargetsOf(tool);
-  if (LeadingVersion(jax.version) >= kJaxWithNvJitLink && !Contains(targets, target)) {
+  if (HabitsOf(jax).uses_nvjitlink && !Contains(targets, target)) {
     for (const SmTarget each : targets) {
       if (each == each.With(SmSuffix::kFamily) && RunsOn(each, gpu.number)) target = each;
     }
   }
-  if (tool.kind != kNvJitLink.name) return hearing.CheckAssembler(kPtxas, target);
-  if (hearing.CheckAssembler(kNvJitLink, target)) return true;
-  if (hearing.verdict().tool_at_fault &&
-      hearing.verdict().failures.back().code != Code::kDriverTooOld) {
+  if (tool.kind != kNvJitLink.name) return judgement.CheckAssembler(kPtxas, target);
+  if (judgement.CheckAssembler(kNvJitLink, target)) return true;
+  if (judgement.verdict().tool_at_fault &&
+      judgement.verdict().failures.back().code != Code::kDriverTooOld) {
     const int major = jax.runtime.value_or(Version{}).major;
-    hearing.verdict().failures.back().remedy = {
+    judgement.verdict().failures.back().remedy = {
         Install{Install::With::kPip, "-U " + PipPackageOf(NvJitLinkOf(jax), major)}, ", or add ",
         kXlaNvJitLinkFlag, "=false to XLA_FLAGS, so that it uses ptxas"};
   }

@@ -5,19 +5,19 @@
 
 #include <string>
 
-#include "lib/frameworks/installed.h"
 #include "lib/frameworks/libraries.h"
-#include "lib/frameworks/verdict.h"
+#include "lib/frameworks/reading.h"
 #include "lib/model/framework.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 
 // `load` holds what the file `plugin` has loaded by then.
-void AddXlaAssembler(Installed& installed, LibraryLoad& load, const std::string& plugin,
+void AddXlaAssembler(Environment& environment, LibraryLoad& load, const std::string& plugin,
                      Framework& jax);
 
 // Whether that tool serves the GPU and its driver.
-bool CheckXlaAssembler(Case& hearing);
+bool CheckXlaAssembler(Judgement& judgement);
 
 }  // namespace isaprobe::internal
 

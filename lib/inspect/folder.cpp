@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "lib/binaries/read.h"
 #include "lib/support/paths.h"
 #include "lib/support/strings.h"
 #include "lib/system/files.h"
@@ -28,7 +29,7 @@ Folder ListTree(const std::string& root) {
     const std::string path = std::move(queue.front());
     queue.pop_front();
     const FileInfo info = Stat(path);
-    if (!info.Exists() && &queue == &entries) {
+    if (!info.Exists() && (&queue == &entries || IsNamedAsCode(path, ""))) {
       folder.unreadable.emplace_back(path, FileError(path, info.error));
     }
     if (!info.is_file && !info.is_folder) continue;

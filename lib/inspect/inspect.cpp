@@ -1,20 +1,24 @@
 #include "isaprobe/inspect.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/api/prober_access.h"
+#include "lib/binaries/file_verdict.h"
+#include "lib/binaries/package_verdict.h"
 #include "lib/binaries/read.h"
-#include "lib/binaries/verdict.h"
+#include "lib/environment/requirement.h"
+#include "lib/environment/vendor_libraries.h"
 #include "lib/fleet/fleet.h"
 #include "lib/inspect/decompress.h"
 #include "lib/inspect/folder.h"
-#include "lib/inspect/packages.h"
 #include "lib/inspect/wheel.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
@@ -23,6 +27,7 @@
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
+#include "lib/verdicts/machines.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace isaprobe {
@@ -38,8 +43,11 @@ class Inspector {
   static absl::StatusOr<Inspector> For(Session& session, const doctor::InspectOptions& options) {
     Inspector inspector;
     if (options.fleet.paths.empty() && options.fleet.texts.empty()) {
-      ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, GpusToJudge(session, options));
-      for (const Gpu& gpu : gpus) inspector.AddPlatform({gpu, session.RuntimeOf(gpu.vendor())}, "");
+      ISAPROBE_ASSIGN_OR_RETURN(const std::vector<NamedGpu> gpus, GpusToJudge(session, options));
+      for (const NamedGpu& each : gpus) {
+        inspector.AddPlatform(
+            {each.gpu, each.runtime ? each.Level() : session.RuntimeOf(each.gpu.vendor())}, "");
+      }
       return inspector;
     }
     ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> named, NamedGpus(options.gpus, {}));
@@ -103,17 +111,51 @@ class Inspector {
   }
 
   Inspection Finish() && {
-    inspection_.packages = JudgePackages(inspection_, kinds_);
+    std::map<std::string, std::vector<const InspectedFile*>> members;
+    for (const InspectedFile& file : inspection_.files) {
+      if (!file.package.empty() && (!file.targets.empty() || !file.verdicts.empty()))
+        members[file.package].push_back(&file);
+    }
+    for (const auto& [name, files] : members)
+      inspection_.packages.push_back(JudgeMembers(name, files));
+    const auto worst = [](const doctor::InspectedPackage& package) {
+      CodeVerdict::Result result = CodeVerdict::Result::kNative;
+      for (const CodeVerdict& verdict : package.verdicts) result = std::max(result, verdict.result);
+      return result;
+    };
+    absl::c_sort(inspection_.packages, [&](const auto& a, const auto& b) {
+      return std::pair(worst(b), a.name) < std::pair(worst(a), b.name);
+    });
     return std::move(inspection_);
   }
 
  private:
   // Having no GPU is no error, but being unable to look for one is.
-  static absl::StatusOr<std::vector<Gpu>> GpusToJudge(Session& session,
-                                                      const doctor::InspectOptions& options) {
-    absl::StatusOr<std::vector<Gpu>> gpus = ChosenGpus(session, options.gpus, {});
-    if (!gpus.ok() && FindingOf(gpus.status()).code == Code::kNoGpu) return std::vector<Gpu>();
+  static absl::StatusOr<std::vector<NamedGpu>> GpusToJudge(Session& session,
+                                                           const doctor::InspectOptions& options) {
+    if (!options.gpus.empty()) return ParseNamedGpus(options.gpus);
+    const absl::StatusOr<std::vector<Gpu>> visible = session.VisibleGpus();
+    if (!visible.ok() && FindingOf(visible.status()).code != Code::kNoGpu) return visible.status();
+    std::vector<NamedGpu> gpus;
+    for (const Gpu& gpu : visible.value_or(std::vector<Gpu>())) gpus.push_back({gpu});
     return gpus;
+  }
+
+  doctor::InspectedPackage JudgeMembers(const std::string& name,
+                                        const std::vector<const InspectedFile*>& members) {
+    doctor::InspectedPackage package{name, {}};
+    PackageKind kind{python_packages_.count(name) > 0};
+    if (kind.is_python)
+      kind.nvidia_release = CudaOfWheel(NormalPackageName(name.substr(0, name.find(' '))));
+    for (std::size_t i = 0; i < loaders_.size(); ++i) {
+      std::vector<JudgedFile> files;
+      for (const InspectedFile* file : members) {
+        files.push_back(file->error ? JudgedFile{file->path, {file->verdicts[i]}}
+                                    : judged_[file->path][i]);
+      }
+      package.verdicts.push_back(JudgeFiles(files, kind, loaders_[i]).shown);
+    }
+    return package;
   }
 
   static absl::Status CannotRead(const absl::Status& why) {
@@ -149,8 +191,8 @@ class Inspector {
     }
     const std::string start = ReadRange(path, 0, kStartBytes);
     // Other zip files in a folder are models and data.
-    const bool is_wanted =
-        named || MayHoldCode(path, start) || absl::EndsWithIgnoreCase(path, ".whl");
+    const bool is_wanted = named || MayHoldCode(path, start) || IsNamedAsCode(path, start) ||
+                           absl::EndsWithIgnoreCase(path, ".whl");
     if (!is_wanted && (!start.empty() || CanOpen(path))) {
       ++inspection_.files_without_code;
       return;
@@ -163,13 +205,24 @@ class Inspector {
 
   void AddContents(const std::string& path, const std::string& package, absl::string_view bytes,
                    bool named) {
+    const absl::string_view start = bytes.substr(0, kStartBytes);
+    if (IsNamedAsCode(path, start) && (start.empty() || !MayHoldCode(path, start))) {
+      return AddFault(path, package,
+                      Damaged("it is named as compiled code, but is ",
+                              bytes.empty() ? "empty" : "of no kind that we know"));
+    }
+    if (named && IsPacked(start)) {
+      return AddFault(path, package,
+                      Refusal(Code::kCannotRead, "it is an archive of a kind that is not opened",
+                              "Unpack it, and name the folder"));
+    }
     Contents contents;
     if (const absl::Status status = ReadContents(bytes, DecompressStart, contents); !status.ok()) {
       AddFault(path, package, status);
       inspection_.files.back().targets = TargetsIn(contents);
       return;
     }
-    std::vector<CodeVerdict> verdicts = JudgeAll(contents);
+    std::vector<CodeVerdict> verdicts = JudgeAll(path, contents);
     // Searching a file's data is slow, and can only keep us from saying that there is nothing.
     const auto is_none = [](const CodeVerdict& verdict) {
       return verdict.result == CodeVerdict::Result::kNone;
@@ -177,21 +230,23 @@ class Inspector {
     if (contents.loaded.empty() ? named || !contents.stubs.empty()
                                 : absl::c_any_of(verdicts, is_none)) {
       FindHiddenCode(bytes, DecompressStart, contents);
-      verdicts = JudgeAll(contents);
+      verdicts = JudgeAll(path, contents);
     }
     if (contents.empty()) ++inspection_.files_without_code;
     if (contents.empty() && !named) return;
-    if (contents.is_loose) kinds_.loose_kernels.insert(path);
     std::size_t containers = 0;
     for (const auto& [container, count] : contents.loaded) containers += count;
     inspection_.files.push_back(
         {path, package, containers, TargetsIn(contents), std::move(verdicts), {}});
   }
 
-  std::vector<CodeVerdict> JudgeAll(const Contents& contents) const {
+  std::vector<CodeVerdict> JudgeAll(const std::string& path, const Contents& contents) {
     std::vector<CodeVerdict> verdicts;
+    if (contents.empty()) return verdicts;
+    std::vector<JudgedFile>& judged = judged_[path] = {};
     for (const Loader& loader : loaders_) {
-      if (!contents.empty()) verdicts.push_back(Judge(contents, loader));
+      judged.push_back({path, JudgeFile(contents, loader), contents.is_loose});
+      verdicts.push_back(judged.back().verdict.shown);
     }
     return verdicts;
   }
@@ -199,9 +254,9 @@ class Inspector {
   // The name of a wheel or a .dist-info folder. Two builds of one version are told apart.
   const std::string& PythonPackageAt(const std::string& path) {
     const auto [named, is_new] = package_names_.try_emplace(path, PackageNamed(path));
-    if (is_new && !kinds_.python_packages.insert(named->second).second) {
+    if (is_new && !python_packages_.insert(named->second).second) {
       absl::StrAppend(&named->second, " (", path, ")");
-      kinds_.python_packages.insert(named->second);
+      python_packages_.insert(named->second);
     }
     return named->second;
   }
@@ -224,7 +279,8 @@ class Inspector {
 
   std::vector<Loader> loaders_;  // One for each platform.
   std::map<std::string, std::string> package_names_;
-  FileKinds kinds_;
+  std::set<std::string> python_packages_;
+  std::map<std::string, std::vector<JudgedFile>> judged_;  // By path, one for each platform.
   Inspection inspection_;
 };
 

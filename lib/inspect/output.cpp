@@ -1,6 +1,6 @@
 // An Inspection as text, as JSON and as an exit status.
 
-#include "lib/doctor/output.h"
+#include "lib/output/output.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -12,10 +12,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "isaprobe/inspect.h"
-#include "lib/render/page.h"
+#include "lib/output/page.h"
 #include "lib/render/plan_json.h"
 #include "lib/support/containers.h"
 #include "lib/support/json.h"
+#include "lib/verdicts/verdict.h"
 
 namespace isaprobe::doctor {
 namespace {
@@ -33,11 +34,6 @@ const char* NameOf(Result result) {
 Ink InkOf(Result result) {
   if (result >= Result::kPartial) return Ink::kBad;
   return result == Result::kUnknown ? Ink::kWarn : Ink::kGood;
-}
-
-bool AnyFails(const std::vector<CodeVerdict>& verdicts) {
-  return absl::c_any_of(
-      verdicts, [](const CodeVerdict& verdict) { return verdict.result >= Result::kPartial; });
 }
 
 // The GPU, and its runtime where that tells two platforms apart.
@@ -126,14 +122,16 @@ Json VerdictsJson(const std::vector<CodeVerdict>& verdicts,
 bool Inspection::passed() const { return ExitStatus(*this) == 0; }
 
 int ExitStatus(const Inspection& inspection) {
-  bool fails = absl::c_any_of(inspection.packages, [](const InspectedPackage& package) {
-    return AnyFails(package.verdicts);
-  });
+  internal::Outcomes outcomes;
+  const auto add = [&](const std::vector<CodeVerdict>& verdicts) {
+    for (const CodeVerdict& verdict : verdicts) outcomes.Add(internal::OutcomeOf(verdict.result));
+  };
+  for (const InspectedPackage& package : inspection.packages) add(package.verdicts);
   for (const InspectedFile& file : inspection.files) {
-    if (file.error) return 2;
-    fails |= file.package.empty() && AnyFails(file.verdicts);
+    if (file.error) outcomes.AddBadInput();
+    if (file.package.empty()) add(file.verdicts);
   }
-  return fails ? 1 : 0;
+  return outcomes.ExitStatus();
 }
 
 std::string ToText(const Inspection& inspection, TextStyle style) {

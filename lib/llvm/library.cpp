@@ -1,5 +1,6 @@
 #include "lib/llvm/library.h"
 
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "lib/elf/library_search.h"
 #include "lib/llvm/elf_image.h"
 #include "lib/llvm/embedded.h"
 #include "lib/model/codes.h"
@@ -19,9 +21,9 @@
 #include "lib/support/elf.h"
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
-#include "lib/system/loader.h"
 #include "lib/system/run_tools.h"
 
 namespace isaprobe::internal {
@@ -54,14 +56,14 @@ absl::StatusOr<ElfImage> OpenImage(const std::string& path) {
 absl::StatusOr<FoundLlvm> FindLlvm(std::string path, Search& search) {
   ISAPROBE_ASSIGN_OR_RETURN(ElfImage image, OpenImage(path));
   absl::StatusOr<PartialLlvm> llvm = ReadEmbeddedLlvm(image);
-  const ElfNeeds needs = ReadElfNeeds(path);
-  const auto shared = absl::c_find_if(needs.libraries, [](const std::string& name) {
-    return absl::StartsWith(name, "libLLVM.") || absl::StartsWith(name, "libLLVM-");
-  });
-  if (shared != needs.libraries.end() && !(llvm.ok() && llvm->HasGpuTables())) {
+  LibrarySearch libraries(search);
+  const absl::StatusOr<std::unique_ptr<ElfLibrary>>& elf = libraries.Read(path);
+  const std::vector<std::string> needed = elf.ok() ? (*elf)->needed : std::vector<std::string>();
+  const auto shared = absl::c_find_if(
+      needed, [](const std::string& name) { return MatchesAny(name, "libLLVM[.-]*"); });
+  if (shared != needed.end() && !(llvm.ok() && llvm->HasGpuTables())) {
     const std::string library =
-        LibraryFinder(search).Find(*shared, RunPathFolders(needs.rpath, RealPath(path), search),
-                                   RunPathFolders(needs.runpath, RealPath(path), search));
+        libraries.Find(*shared, libraries.FoldersOf(**elf, RealPath(path), {}), (*elf)->machine);
     if (library.empty()) {
       return BadLibrary(
           path, absl::StrCat("takes its LLVM from ", Quoted(*shared), ", which was not found"),

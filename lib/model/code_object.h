@@ -27,8 +27,6 @@ std::optional<CodeObject> CodeObjectOf(const ElfHeader& header);
 // that `gpu` leaves open is taken to fit.
 bool LoadsOn(const GfxTarget& code, const GfxTarget& gpu);
 
-bool HasMachineNumber(absl::string_view processor);
-
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_MODEL_CODE_OBJECT_H_

@@ -11,6 +11,8 @@ namespace isaprobe::internal {
 
 // The CUDA level of its branch. For a branch that we do not list, that of the one before.
 std::optional<Version> CudaLevelOf(Version release);
+// For such a release, that level is only a lower bound.
+bool IsPastKnownBranches(Version release);
 
 }  // namespace isaprobe::internal
 

@@ -28,7 +28,7 @@ struct Finding {
 
 // A requirement, and whether it is met.
 struct Graded {
-  enum class Grade { kPass, kWarn, kFail };
+  enum class Grade { kPass, kWarn, kFail, kUnknown };
   Grade grade;
   Finding finding;
 };

@@ -53,6 +53,7 @@ struct Framework {
   std::map<std::string, std::string> libraries = {};  // Their paths. Snapshots leave them out.
   std::vector<Finding> faults = {};                   // Each keeps it from working on any GPU.
   std::vector<Finding> notes = {};
+  std::vector<Finding> unknowns = {};  // Each keeps it from being judged.
 };
 
 }  // namespace isaprobe::internal

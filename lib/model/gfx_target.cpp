@@ -10,33 +10,19 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "lib/model/amd_gpus.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
-#include "lib/support/containers.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 
 namespace isaprobe::internal {
 namespace {
 
-struct GenericRow {
-  const char* name;
-  Version version;
-  const char* members;
-};
-
-// Members: LLVM's AMDGPUUsage, "AMDGPU Generic Processors". Versions: the
-// oclc_isa_version files, which the matrix test reads.
-constexpr GenericRow kGenericRows[] = {
-    {"gfx9-generic", {9, 0, 0}, "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
-    {"gfx9-4-generic", {9, 4, 2}, "gfx942 gfx950"},
-    {"gfx10-1-generic", {10, 1, 0}, "gfx1010 gfx1011 gfx1012 gfx1013"},
-    {"gfx10-3-generic", {10, 3, 0}, "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
-    {"gfx11-generic",
-     {11, 0, 3},
-     "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
-    {"gfx12-generic", {12, 0, 0}, "gfx1200 gfx1201"},
-};
+// Where the oclc_isa_version file of a generic processor holds more than its name does. The matrix
+// test reads those files.
+constexpr std::pair<const char*, Version> kGenericVersions[] = {{"gfx9-4-generic", {9, 4, 2}},
+                                                                {"gfx11-generic", {11, 0, 3}}};
 
 constexpr char kHexDigits[] = "0123456789abcdef";
 
@@ -76,8 +62,8 @@ absl::StatusOr<GfxTarget> ParseGfxTarget(absl::string_view text) {
 }
 
 std::optional<Version> GfxVersion(absl::string_view processor) {
-  for (const GenericRow& row : kGenericRows) {
-    if (processor == row.name) return row.version;
+  for (const auto& [name, version] : kGenericVersions) {
+    if (processor == name) return version;
   }
   if (!absl::ConsumePrefix(&processor, "gfx") || absl::StartsWith(processor, "0")) {
     return std::nullopt;
@@ -120,23 +106,13 @@ std::string SubarchTriple(absl::string_view processor) {
 bool IsGeneric(absl::string_view processor) { return absl::EndsWith(processor, "-generic"); }
 
 std::string GenericFor(absl::string_view processor) {
-  for (const GenericRow& row : kGenericRows) {
-    if (Contains(SplitOn(row.members, " "), processor)) return row.name;
-  }
-  return "";
+  const AmdGpu* gpu = FindAmdGpu(processor);
+  return gpu != nullptr ? gpu->generic : "";
 }
 
 std::string TheRockFamily(absl::string_view processor) {
-  // TheRock, cmake/therock_amdgpu_targets.cmake. Any target is also a family.
-  constexpr std::pair<const char*, const char*> kFamilies[] = {
-      {"gfx908", "gfx908-dcgpu"}, {"gfx90a", "gfx90a-dcgpu"}, {"gfx94", "gfx94X-dcgpu"},
-      {"gfx950", "gfx950-dcgpu"}, {"gfx101", "gfx101X-dgpu"}, {"gfx103", "gfx103X-all"},
-      {"gfx110", "gfx110X-all"},  {"gfx120", "gfx120X-all"},  {"gfx125", "gfx125X-dcgpu"},
-  };
-  for (const auto& [prefix, family] : kFamilies) {
-    if (absl::StartsWith(processor, prefix)) return family;
-  }
-  return std::string(processor);
+  const AmdGpu* gpu = FindAmdGpu(processor);
+  return gpu != nullptr && *gpu->therock != '\0' ? gpu->therock : std::string(processor);
 }
 
 }  // namespace isaprobe::internal

@@ -3,6 +3,8 @@
 #ifndef ISAPROBE_LIB_MODEL_IMAGE_H_
 #define ISAPROBE_LIB_MODEL_IMAGE_H_
 
+#include <cstddef>
+#include <map>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -40,6 +42,8 @@ inline constexpr const char* kImageKindNames[] = {"cubin", "ptx", "lto", "hsaco"
 
 // The same kernels for several targets, of which the runtime picks one: a fatbin or a bundle.
 using Container = std::vector<Image>;
+// A library has thousands of containers, but few that differ. This counts each.
+using Containers = std::map<Container, std::size_t>;
 
 }  // namespace isaprobe::internal
 

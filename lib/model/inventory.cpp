@@ -5,7 +5,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "lib/model/driver_release.h"
 #include "lib/model/remedy.h"
+#include "lib/support/versions.h"
 
 namespace isaprobe {
 
@@ -39,6 +41,16 @@ const std::vector<Program>& Inventory::Tools(ToolList list) const {
 
 std::vector<Program>& Inventory::Tools(ToolList list) {
   return const_cast<std::vector<Program>&>(std::as_const(*this).Tools(list));
+}
+
+bool Driver::IsNewerThanKnown() const {
+  const std::optional<Version> number = LeadingVersion(release);
+  return number && IsPastKnownBranches(*number) && cuda == CudaLevelOf(*number);
+}
+
+const std::vector<PackageFacts>& PackagesOf(const Inventory& inventory) {
+  static const auto* none = new std::vector<PackageFacts>;
+  return inventory.environment ? inventory.environment->packages : *none;
 }
 
 const std::vector<Framework>& FrameworksOf(const Inventory& inventory) {

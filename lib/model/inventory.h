@@ -17,6 +17,7 @@
 #include "lib/model/framework.h"
 #include "lib/model/gpu.h"
 #include "lib/model/origin.h"
+#include "lib/model/package_facts.h"
 #include "lib/model/sm_target.h"
 #include "lib/model/tool_kind.h"
 
@@ -157,6 +158,9 @@ struct Driver {
   std::string path;
   std::string problem;
   Source source = Source::kProbed;
+
+  // Whether `cuda` is only a lower bound, as for a release past the table of branches.
+  bool IsNewerThanKnown() const;
 };
 
 struct RocmRuntime {
@@ -249,6 +253,7 @@ struct Inventory {
   DeviceList devices;
   Host host;
   std::optional<std::vector<Framework>> frameworks;  // Unset until they are looked for.
+  std::optional<EnvironmentFacts> environment;       // The same.
   std::map<std::string, std::string> variables;      // Those read, if set.
 
   std::vector<Program>& Tools(ToolList list);
@@ -259,6 +264,7 @@ struct Inventory {
 
 // Empty also if they are unknown.
 const std::vector<Framework>& FrameworksOf(const Inventory& inventory);
+const std::vector<PackageFacts>& PackagesOf(const Inventory& inventory);
 
 // The spellings of the enums in JSON and on the command line, indexed by value.
 inline constexpr const char* kSourceNames[] = {"probed", "recorded", "supplied"};

@@ -20,6 +20,7 @@ struct ProductRow {
   const char* words;
   const char* models;
   const char* target;
+  bool has_arm_cpu = false;
 };
 
 // From NVIDIA's list of compute capabilities, ROCm's table of GPU specifications, and TheRock's
@@ -29,16 +30,16 @@ constexpr ProductRow kProducts[] = {
     {"gtx", "750 950m 960m", "sm_50"},
     {"gtx", "950 960 970 980 965m 970m 980m", "sm_52"},
     {"gtx titan", "x", "sm_52"},
-    {"jetson", "nano tx1", "sm_53"},
+    {"jetson", "nano tx1", "sm_53", true},
     {"", "p100 gp100", "sm_60"},
     {"", "p4 p40 p400 p600 p620 p1000 p2000 p2200 p4000 p5000 p6000", "sm_61"},
     {"gtx", "1050 1060 1070 1080", "sm_61"},
     {"titan", "xp", "sm_61"},
     {"titan pascal", "x", "sm_61"},
-    {"", "tx2", "sm_62"},
+    {"", "tx2", "sm_62", true},
     {"", "v100 v100s gv100", "sm_70"},
     {"titan", "v", "sm_70"},
-    {"", "xavier", "sm_72"},
+    {"", "xavier", "sm_72", true},
     {"", "t4 t4g t400 t600 t1000 2060 2070 2080", "sm_75"},
     {"gtx", "1630 1650 1660", "sm_75"},
     {"quadro rtx", "3000 4000 5000 6000 8000", "sm_75"},
@@ -48,19 +49,22 @@ constexpr ProductRow kProducts[] = {
      "a2 a10 a10g a16 a40 a400 a500 a1000 a2000 a3000 a4000 a4500 a5000 a5500 a6000 2050 3050 3060 "
      "3070 3080 3090",
      "sm_86"},
-    {"", "orin", "sm_87"},
-    {"jetson orin", "nano", "sm_87"},
+    {"", "orin", "sm_87", true},
+    {"jetson orin", "nano", "sm_87", true},
     {"", "l2 l4 l20 l40 l40s 4050 4060 4070 4080 4090 4090d", "sm_89"},
     {"rtx a laptop", "3050", "sm_89"},
     {"rtx ada", "500 1000 2000 3000 3500 4000 4500 5000 5880 6000", "sm_89"},
-    {"", "h20 h100 h200 h800 gh200", "sm_90"},
-    {"", "b200 gb200", "sm_100"},
-    {"", "b300 gb300", "sm_103"},
-    {"", "thor t4000 t5000", "sm_110"},
+    {"", "h20 h100 h200 h800", "sm_90"},
+    {"", "gh200", "sm_90", true},
+    {"", "b200", "sm_100"},
+    {"", "gb200", "sm_100", true},
+    {"", "b300", "sm_103"},
+    {"", "gb300", "sm_103", true},
+    {"", "thor t4000 t5000", "sm_110", true},
     {"", "5050 5060 5070 5080 5090 5090d 6000d", "sm_120"},
     {"rtx pro", "500 1000 2000 3000 4000 4500 5000 6000", "sm_120"},
-    {"", "gb10", "sm_121"},
-    {"dgx", "spark", "sm_121"},
+    {"", "gb10", "sm_121", true},
+    {"dgx", "spark", "sm_121", true},
     {"", "mi25", "gfx900"},
     {"", "mi50 mi60", "gfx906"},
     {"radeon", "vii", "gfx906"},
@@ -124,7 +128,8 @@ std::vector<Product> ProductsNamed(absl::string_view name) {
       if (!Contains(given, model)) continue;
       std::vector<std::string> words = SplitOn(row.words, " ");
       words.push_back(model);
-      const Product product{absl::AsciiStrToUpper(absl::StrJoin(words, " ")), row.target};
+      const Product product{absl::AsciiStrToUpper(absl::StrJoin(words, " ")), row.target,
+                            row.has_arm_cpu};
       if (Without(words, given).empty()) {
         if (words.size() > whole[model].first) whole[model] = {words.size(), product};
       } else if (given.size() > 1 && Without(Without(given, {"nvidia", "amd"}), words).empty()) {

@@ -11,8 +11,9 @@
 namespace isaprobe::internal {
 
 struct Product {
-  std::string name;    // The words that identify it.
-  std::string target;  // "sm_90", "gfx942"
+  std::string name;          // The words that identify it.
+  std::string target;        // "sm_90", "gfx942"
+  bool has_arm_cpu = false;  // It comes on one board or chip with one.
 };
 
 // What `name`, in lower case, may be: one product for each target. More than one means that it

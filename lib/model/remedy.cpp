@@ -95,8 +95,18 @@ Remedy& Remedy::AddSentence(const Remedy& more) {
   return Append(empty() || more.empty() ? "" : ". ").Append(more);
 }
 
+void Remedy::ForEachInstall(absl::FunctionRef<void(Install&)> change) {
+  for (Part& part : parts_) {
+    if (part.kind != Kind::kInstall) continue;
+    Install install{static_cast<Install::With>(part.which), part.text};
+    change(install);
+    part = {Kind::kInstall, static_cast<int>(install.installer), install.packages};
+  }
+}
+
 std::string Remedy::WordedFor(Audience audience) const {
-  constexpr const char* kInstallCommands[] = {"pip install ", "conda install -c conda-forge "};
+  constexpr const char* kInstallCommands[] = {"pip install ", "conda install -c conda-forge ",
+                                              "uv pip install "};
   std::string text;
   for (const Part& part : parts_) {
     if (part.kind == Kind::kInstall) text += kInstallCommands[part.which];

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "isaprobe/prober.h"
@@ -56,7 +57,7 @@ struct Use {
 
 // Packages to install, as the installer's command line spells them.
 struct Install {
-  enum class With { kPip, kConda };
+  enum class With { kPip, kConda, kUv };
   With installer;
   std::string packages;
 };
@@ -85,6 +86,9 @@ class Remedy {
   Remedy& Append(const Remedy& more);
   // Appends `more` as a sentence of its own, unless it is empty.
   Remedy& AddSentence(const Remedy& more);
+
+  // Lets `change` edit each thing to install.
+  void ForEachInstall(absl::FunctionRef<void(Install&)> change);
 
   bool empty() const { return parts_.empty(); }
   std::string WordedFor(Audience audience) const;

@@ -57,8 +57,10 @@ Math MathOf(const Request& request, Vendor vendor) {
 std::string Fingerprint(const LlvmFacts& llvm, const Plan& plan, const Request& request,
                         std::vector<std::string> tools) {
   const LlvmTarget& target = plan.llvm;
-  if (!plan.math.precise_sqrt) tools.emplace_back("approximate sqrt");
-  if (!plan.math.precise_division) tools.emplace_back("approximate division");
+  // What fast math implies is already told by that option.
+  const bool usually_precise = !request.fast_math || plan.amd;
+  if (plan.math.precise_sqrt != usually_precise) tools.emplace_back("other sqrt");
+  if (plan.math.precise_division != usually_precise) tools.emplace_back("other division");
   tools.insert(tools.end(),
                {llvm.version.ToString(), llvm.revision + llvm.build, target.triple, target.cpu,
                 target.features, absl::StrJoin(FieldGroupsOf(request).second, "")});

@@ -15,13 +15,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "lib/environment/atomic_write.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
-#include "lib/system/atomic_write.h"
 #include "lib/system/files.h"
 
 namespace isaprobe::internal {

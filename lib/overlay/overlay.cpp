@@ -12,7 +12,6 @@
 #include "absl/strings/str_join.h"
 #include "isaprobe/prober.h"
 #include "lib/amd/probe/install.h"
-#include "lib/doctor/query.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
 #include "lib/model/gfx_target.h"
@@ -31,6 +30,7 @@
 #include "lib/system/files.h"
 #include "lib/system/process.h"
 #include "lib/system/search.h"
+#include "lib/verdicts/query.h"
 
 namespace isaprobe::internal {
 namespace {

@@ -33,8 +33,7 @@ HeaderSet ReadHeaderSet(const std::string& include) {
 }  // namespace
 
 Host ProbeHost(const PythonEnvironment& python, const std::vector<Place>& roots, Search& search) {
-  Host host{HostName(),     MachineName(),         LeadingVersion(GlibcVersion()),
-            python.version, FindJaxWheels(python), {}};
+  Host host{HostName(), MachineName(), LeadingVersion(GlibcVersion()), python.version, {}, {}};
   std::vector<Place> includes;
   for (const Place& root : roots) {
     for (const char* folder : {"include", "llvm/include", "lib/llvm/include"}) {

@@ -144,9 +144,23 @@ const Inventory& Session::WithSurroundings() {
   return inventory_;
 }
 
-void Session::SetFrameworks(std::vector<Framework> frameworks) {
+void Session::SetEnvironment(std::vector<Framework> frameworks, EnvironmentFacts environment,
+                             std::vector<Wheel> jax_wheels) {
   inventory_.frameworks = std::move(frameworks);
-  inventory_.variables = search_.variables_read();
+  inventory_.environment = std::move(environment);
+  inventory_.host.wheels = std::move(jax_wheels);
+  inventory_.host.python = Python().version;
+  if (!from_snapshot()) inventory_.variables = search_.variables_read();
+  has_read_environment_ = true;
+}
+
+std::unique_ptr<Session> Session::Over(Inventory inventory) const {
+  Options options = options_;
+  options.snapshot_text.emplace();
+  std::unique_ptr<Session> session(new Session(std::move(options)));
+  session->inventory_ = std::move(inventory);
+  session->devices_known_ = session->has_read_environment_ = true;
+  return session;
 }
 
 const LlvmFacts& Session::Llvm() {

@@ -54,8 +54,13 @@ class Session final : public Surroundings {
   const Inventory& WithSurroundings();
   // Only what has been needed so far.
   const Inventory& inventory() const { return inventory_; }
-  // The frameworks are read above this library, so that an embedder links none of that.
-  void SetFrameworks(std::vector<Framework> frameworks);
+  // The packages are read above this library, so that an embedder links none of that.
+  void SetEnvironment(std::vector<Framework> frameworks, EnvironmentFacts environment,
+                      std::vector<Wheel> jax_wheels);
+  // Whether that has been called, and so the facts are not a snapshot's.
+  bool has_read_environment() const { return has_read_environment_; }
+  // A Session that has these facts and probes nothing, as if they were a snapshot's.
+  std::unique_ptr<Session> Over(Inventory inventory) const;
   // With both back ends, and every processor's features.
   const LlvmFacts& Llvm();
 
@@ -109,6 +114,7 @@ class Session final : public Surroundings {
   std::set<const Provider*> kinds_found_;
   bool devices_known_ = false;
   bool host_known_ = false;
+  bool has_read_environment_ = false;
 };
 
 }  // namespace isaprobe::internal

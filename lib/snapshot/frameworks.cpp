@@ -1,12 +1,15 @@
 #include "lib/snapshot/frameworks.h"
 
+#include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "isaprobe/prober.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
@@ -41,6 +44,44 @@ std::vector<SmTarget> ReadSm(const JsonReader& json, const char* key) {
   const std::optional<std::vector<SmTarget>> list = ParseSmList(json.Text(key));
   if (!list) json.Reject(key, "is not a valid list");
   return list.value_or(std::vector<SmTarget>());
+}
+
+// Each container is a count, then its images: "12 cubin/sm_80/12.0 ptx/sm_90/8.4".
+Json KernelFileJson(const KernelFile& file) {
+  std::vector<std::string> containers;
+  for (const auto& [container, count] : file.containers) {
+    std::string& text = containers.emplace_back(absl::StrCat(count));
+    for (const Image& image : container)
+      absl::StrAppend(&text, " ", ImageWord(image), image.needs_zstd ? "/zstd" : "");
+  }
+  return Json({{"path", file.path},
+               {"containers", containers},
+               {"unread", file.has_unread_code},
+               {"faults",
+                StoredNotes(file.fault ? std::vector{*file.fault} : std::vector<Finding>())}})
+      .Sparse();
+}
+
+KernelFile ReadKernelFile(const JsonReader& json) {
+  KernelFile file{json.Text("path"), {}, json.Flag("unread")};
+  for (const std::string& text : json.Texts("containers")) {
+    const std::vector<std::string> words = SplitOn(text, " ");
+    const int count = words.empty() ? 0 : ParseNumber(words[0]).value_or(0);
+    Container container;
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      absl::string_view word = words[i];
+      const bool needs_zstd = absl::ConsumeSuffix(&word, "/zstd");
+      if (const std::optional<Image> image = ParseImageWord(std::string(word))) {
+        container.push_back(*image);
+        container.back().needs_zstd = needs_zstd;
+      }
+    }
+    if (count == 0 || container.size() + 1 != words.size())
+      json.Reject("containers", "is not a valid list");
+    file.containers[container] = count;
+  }
+  for (const Finding& fault : ReadNotes(json, "faults")) file.fault = fault;
+  return file;
 }
 
 }  // namespace
@@ -90,7 +131,8 @@ Json FrameworkJson(const Framework& framework) {
                {"kernels", absl::StrJoin(kernels, " ")},
                {"path", framework.kernel_file},
                {"faults", StoredNotes(framework.faults)},
-               {"notes", StoredNotes(framework.notes)}})
+               {"notes", StoredNotes(framework.notes)},
+               {"unknowns", StoredNotes(framework.unknowns)}})
       .Sparse();
 }
 
@@ -119,7 +161,46 @@ Framework ReadFramework(const JsonReader& json) {
   framework.kernel_file = json.Text("path");
   framework.faults = ReadNotes(json, "faults");
   framework.notes = ReadNotes(json, "notes");
+  framework.unknowns = ReadNotes(json, "unknowns");
   return framework;
+}
+
+Json EnvironmentJson(const EnvironmentFacts& environment) {
+  const auto package_json = [](const PackageFacts& package) {
+    return Json({{"name", package.name},
+                 {"version", package.version},
+                 {"root", package.folder},
+                 {"installer", package.installer},
+                 {"machine", package.machine},
+                 {"glibc", package.glibc},
+                 {"cuda", package.cuda},
+                 {"spare", package.is_spare},
+                 {"kernels", Json::ListOf(package.kernels, KernelFileJson)},
+                 {"pinned_by", package.pinned_by},
+                 {"faults", StoredNotes(package.faults)},
+                 {"unknowns", StoredNotes(package.unknowns)},
+                 {"notes", StoredNotes(package.notes)}})
+        .Sparse();
+  };
+  return {{"packages", Json::ListOf(environment.packages, package_json)},
+          {"unknowns", StoredNotes(environment.unknowns)}};
+}
+
+EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent) {
+  EnvironmentFacts environment{{}, ReadNotes(parent, "unknowns")};
+  for (const JsonReader& json : parent.Objects("packages")) {
+    PackageFacts package{json.Text("name"),      json.Text("version"), json.Text("root"),
+                         json.Text("installer"), json.Text("machine"), json.VersionIn("glibc"),
+                         json.VersionIn("cuda"), json.Flag("spare")};
+    for (const JsonReader& file : json.Objects("kernels"))
+      package.kernels.push_back(ReadKernelFile(file));
+    package.pinned_by = json.Texts("pinned_by");
+    package.faults = ReadNotes(json, "faults");
+    package.unknowns = ReadNotes(json, "unknowns");
+    package.notes = ReadNotes(json, "notes");
+    environment.packages.push_back(std::move(package));
+  }
+  return environment;
 }
 
 }  // namespace isaprobe::internal

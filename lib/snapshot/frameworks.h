@@ -7,6 +7,7 @@
 
 #include "lib/model/finding.h"
 #include "lib/model/framework.h"
+#include "lib/model/package_facts.h"
 #include "lib/support/json.h"
 #include "lib/support/json_reader.h"
 
@@ -17,6 +18,8 @@ Framework ReadFramework(const JsonReader& json);
 
 Json StoredNotes(const std::vector<Finding>& findings);
 std::vector<Finding> ReadNotes(const JsonReader& parent, const char* key);
+Json EnvironmentJson(const EnvironmentFacts& environment);
+EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent);
 
 }  // namespace isaprobe::internal
 

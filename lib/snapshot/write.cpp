@@ -252,6 +252,8 @@ std::string WriteSnapshot(const Inventory& inventory) {
                     {"frameworks",
                      Json::ListOf(inventory.frameworks.value_or(std::vector<Framework>()),
                                   FrameworkJson)},
+                    {"environment",
+                     inventory.environment ? EnvironmentJson(*inventory.environment) : Json()},
                     {"variables", inventory.variables},
                 })
       .Dump();

@@ -25,19 +25,6 @@ void WithSections(const std::string& path, Use use) {
   if (const auto sections = llvm::expectedToOptional(elf->sections())) use(*elf, *sections);
 }
 
-// Calls `use` with the file, its first section of this type, and the strings that go with that.
-template <typename Use>
-void WithSection(const std::string& path, unsigned type, Use use) {
-  WithSections(path, [&](const llvm::object::ELF64LEFile& elf, const auto& sections) {
-    const auto section =
-        llvm::find_if(sections, [&](const auto& each) { return each.sh_type == type; });
-    if (section == sections.end()) return;
-    if (const auto names = llvm::expectedToOptional(elf.getLinkAsStrtab(*section))) {
-      use(elf, *section, *names);
-    }
-  });
-}
-
 }  // namespace
 
 bool IsWholeElf(const std::string& path) {
@@ -111,46 +98,6 @@ absl::string_view SectionIn(absl::string_view bytes, absl::string_view name) {
     if (section.name == name) return section.content;
   }
   return "";
-}
-
-ElfNeeds ReadElfNeeds(const std::string& path) {
-  constexpr std::size_t kMaxEntries = 1024;
-  constexpr std::size_t kMaxNameBytes = 32768;
-  ElfNeeds needs;
-  WithSection(
-      path, llvm::ELF::SHT_DYNAMIC,
-      [&](const llvm::object::ELF64LEFile& elf, const auto& section, llvm::StringRef names) {
-        const auto entries = llvm::expectedToOptional(
-            elf.getSectionContentsAsArray<llvm::object::ELF64LE::Dyn>(section));
-        if (!entries) return;
-        for (const auto& entry : entries->take_front(kMaxEntries)) {
-          const auto name = [&] {
-            return names.substr(entry.getVal(), kMaxNameBytes).split('\0').first.str();
-          };
-          if (entry.getTag() == llvm::ELF::DT_NEEDED) needs.libraries.push_back(name());
-          if (entry.getTag() == llvm::ELF::DT_RPATH) needs.rpath = name();
-          if (entry.getTag() == llvm::ELF::DT_RUNPATH) needs.runpath = name();
-        }
-      });
-  return needs;
-}
-
-std::set<std::string> ReadElfSymbols(const std::string& path, bool defined) {
-  constexpr std::size_t kMaxNameBytes = 512;
-  std::set<std::string> found;
-  WithSection(
-      path, llvm::ELF::SHT_DYNSYM,
-      [&](const llvm::object::ELF64LEFile& elf, const auto& section, llvm::StringRef names) {
-        const auto symbols = llvm::expectedToOptional(elf.symbols(&section));
-        if (!symbols) return;
-        for (const auto& symbol : *symbols) {
-          if (defined ? symbol.isDefined()
-                      : symbol.isUndefined() && symbol.getBinding() == llvm::ELF::STB_GLOBAL) {
-            found.insert(names.substr(symbol.st_name, kMaxNameBytes).split('\0').first.str());
-          }
-        }
-      });
-  return found;
 }
 
 std::string ReadElfSection(const std::string& path, absl::string_view name, std::size_t limit) {

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -46,17 +45,6 @@ absl::string_view SectionIn(absl::string_view bytes, absl::string_view name);
 
 // The first `limit` bytes of the named section, or "".
 std::string ReadElfSection(const std::string& path, absl::string_view name, std::size_t limit);
-
-// What the dynamic loader reads of a file. All is empty if it is not whole.
-struct ElfNeeds {
-  std::vector<std::string> libraries;
-  std::string rpath;    // Searched before LD_LIBRARY_PATH, for the libraries' own needs too.
-  std::string runpath;  // Searched after it. If set, `rpath` does not count.
-};
-ElfNeeds ReadElfNeeds(const std::string& path);
-
-// The names of the dynamic symbols that a file defines, or else of those that it must be given.
-std::set<std::string> ReadElfSymbols(const std::string& path, bool defined);
 
 }  // namespace isaprobe::internal
 

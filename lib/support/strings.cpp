@@ -1,9 +1,12 @@
 #include "lib/support/strings.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_split.h"
 
 namespace isaprobe::internal {
@@ -70,6 +73,13 @@ absl::string_view Between(absl::string_view text, absl::string_view before,
   if (start == absl::string_view::npos) return "";
   text.remove_prefix(start + before.size());
   return after.empty() ? text : text.substr(0, text.find(after));
+}
+
+bool MatchesAny(absl::string_view name, absl::string_view patterns) {
+  const std::string text(name);
+  return absl::c_any_of(SplitOn(patterns, " "), [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  });
 }
 
 }  // namespace isaprobe::internal

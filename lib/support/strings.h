@@ -29,6 +29,10 @@ std::string Nearest(absl::string_view typed, const std::vector<std::string>& nam
 absl::string_view Between(absl::string_view text, absl::string_view before,
                           absl::string_view after);
 
+// Whether `name` is one of `patterns`, which are parted by spaces. A `*` stands for any text, and
+// `[a-c]` for one such character.
+bool MatchesAny(absl::string_view name, absl::string_view patterns);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_SUPPORT_STRINGS_H_

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -61,6 +60,16 @@ void AddUserSite(Search& search, PythonEnvironment& python) {
   }
 }
 
+// A value from pyvenv.cfg, or "".
+std::string Setting(const std::string& config, absl::string_view key) {
+  for (const std::string& line : SplitOn(WithoutBom(config), "\r\n")) {
+    if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(line.substr(0, line.find('='))), key)) {
+      return std::string(absl::StripAsciiWhitespace(Between(line, "=", "")));
+    }
+  }
+  return "";
+}
+
 // The folders from `first` on are the interpreter's own.
 void AddInterpreter(const std::string& program, std::size_t first, Search& search,
                     PythonEnvironment& python) {
@@ -77,7 +86,8 @@ void AddInterpreter(const std::string& program, std::size_t first, Search& searc
   const absl::StatusOr<std::string> venv = ReadFile(JoinPath(prefix, "pyvenv.cfg"));
   const std::optional<Version> version = PythonVersionIn(BaseName(RealPath(program)));
   AddPrefix({prefix, kOrigin}, search, python, version);
-  if (venv.ok() && !absl::StrContains(*venv, "include-system-site-packages = true")) return;
+  if (venv.ok() && !absl::EqualsIgnoreCase(Setting(*venv, "include-system-site-packages"), "true"))
+    return;
   std::vector<Place>& sites = python.site_packages;
   const auto own_end = static_cast<std::ptrdiff_t>(sites.size());
   AddUserSite(search, python);
@@ -86,53 +96,23 @@ void AddInterpreter(const std::string& program, std::size_t first, Search& searc
     std::rotate(sites.begin() + static_cast<std::ptrdiff_t>(first), sites.begin() + own_end,
                 sites.end());
   }
-  if (const std::string real = DirName(DirName(RealPath(program)));
-      real != prefix && real != DirName(DirName(program))) {
-    AddPrefix({real, kOrigin}, search, python, version);
-  }
-}
-
-// The start of a METADATA or WHEEL file, where its fields are.
-std::string ReadHeader(const std::string& path) { return ReadRange(path, 0, 65536); }
-
-std::vector<std::string> HeaderValues(const std::string& header, absl::string_view key) {
-  std::vector<std::string> values;
-  const std::size_t end = std::min(header.find("\n\n"), header.find("\n\r\n"));
-  for (const std::string& line : SplitOn(header.substr(0, end), "\r\n")) {
-    absl::string_view value = WithoutBom(line);
-    if (!absl::StartsWithIgnoreCase(value, absl::StrCat(key, ":"))) continue;
-    value.remove_prefix(key.size() + 1);
-    values.emplace_back(absl::StripAsciiWhitespace(value));
-  }
-  return values;
-}
-
-std::string NormalName(absl::string_view name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", "-"}, {".", "-"}});
-}
-
-bool IsJaxWheel(const std::string& name) {
-  return name == "jax" || name == "jaxlib" || absl::StartsWith(name, "jax-cuda") ||
-         absl::StartsWith(name, "jax-rocm");
-}
-
-// The JAX wheels that this one always requires. A ';' starts a condition.
-std::vector<std::string> JaxRequirements(const Package& package) {
-  std::vector<std::string> needs;
-  for (const std::string& value : package.Fields("Requires-Dist")) {
-    const std::string need = absl::StrReplaceAll(value, {{" ", ""}, {"(", ""}, {")", ""}});
-    const std::string name = NormalName(need.substr(0, need.find_first_of("<>=!~[")));
-    if (IsJaxWheel(name) && !absl::StrContains(need, ';')) {
-      needs.push_back(name + need.substr(name.size()));
-    }
-  }
-  return needs;
+  // The interpreter that a virtual environment was made from has the system's packages.
+  const std::string home = venv.ok() ? Setting(*venv, "home") : "";
+  const bool is_in_image = !home.empty() && Stat(search.System(home)).is_folder;
+  const std::string base =
+      is_in_image ? DirName(search.System(home)) : DirName(DirName(RealPath(program)));
+  if (base != prefix && base != DirName(DirName(program)))
+    AddPrefix({base, kOrigin}, search, python, version);
 }
 
 std::string InterpreterIn(const std::vector<Place>& folders) {
   for (const Place& folder : folders) {
     for (const char* name : {"python3", "python"}) {
-      if (Stat(JoinPath(folder.path, name)).executable) return JoinPath(folder.path, name);
+      // In an image, a virtual environment's link to its interpreter may lead nowhere from here.
+      const std::string path = JoinPath(folder.path, name);
+      if (Stat(path).executable ||
+          (ReadLink(path) && Stat(DirName(folder.path) + "/pyvenv.cfg").is_file))
+        return path;
     }
   }
   return "";
@@ -140,7 +120,15 @@ std::string InterpreterIn(const std::vector<Place>& folders) {
 
 // Of several active environments, a virtual one is the innermost.
 void AddActive(Search& search, PythonEnvironment& python) {
-  const std::string on_path = InterpreterIn(search.Folders("PATH"));
+  std::string on_path = InterpreterIn(search.Folders("PATH"));
+  // An image's own interpreter comes before this machine's.
+  if (search.HasSysroot() && !absl::StartsWith(on_path, search.System(""))) {
+    std::vector<Place> folders;
+    for (const char* bin : {"/opt/venv/bin", "/opt/conda/bin", "/usr/local/bin", "/usr/bin"}) {
+      folders.push_back({search.System(bin), Origin::Kind::kPythonOnPath});
+    }
+    if (const std::string own = InterpreterIn(folders); !own.empty()) on_path = own;
+  }
   bool activated = false;
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     for (const Place& prefix : search.Folders(variable)) {
@@ -177,11 +165,6 @@ void AddNamed(const std::string& named, Search& search, PythonEnvironment& pytho
 
 }  // namespace
 
-std::vector<std::string> Package::Fields(absl::string_view key) const {
-  const bool is_egg = absl::EndsWith(metadata, ".egg-info");
-  return HeaderValues(ReadHeader(JoinPath(metadata, is_egg ? "PKG-INFO" : "METADATA")), key);
-}
-
 PythonEnvironment FindPython(const Options& options, Search& search) {
   PythonEnvironment python;
   for (const std::string& folder : options.site_packages) {
@@ -195,42 +178,6 @@ PythonEnvironment FindPython(const Options& options, Search& search) {
   options.python.empty() ? AddActive(search, python) : AddNamed(options.python, search, python);
   python.site_packages = DistinctFolders(python.site_packages, search);
   return python;
-}
-
-std::vector<Package> FindPackages(const PythonEnvironment& python) {
-  std::vector<Package> packages;
-  std::set<FileId> seen;
-  for (const Place& site : python.importable) {
-    if (!seen.insert(Stat(site.path).id).second) continue;
-    for (const std::string& folder : Glob(site.path, "*-info")) {
-      const std::string name = BaseName(folder);
-      absl::string_view stem = name;
-      if (!absl::ConsumeSuffix(&stem, ".dist-info") && !absl::ConsumeSuffix(&stem, ".egg-info")) {
-        continue;
-      }
-      std::size_t dash = stem.find('-');
-      while (dash < stem.size() - 1 && !absl::ascii_isdigit(stem[dash + 1])) {
-        dash = stem.find('-', dash + 1);
-      }
-      const absl::string_view version = dash < stem.size() ? stem.substr(dash + 1) : "";
-      packages.push_back({NormalName(stem.substr(0, dash)),
-                          std::string(version.substr(0, version.find('-'))), folder});
-    }
-  }
-  return packages;
-}
-
-std::vector<Wheel> FindJaxWheels(const PythonEnvironment& python) {
-  std::vector<Wheel> wheels;
-  for (const Package& package : FindPackages(python)) {
-    if (IsJaxWheel(package.name) &&
-        absl::c_none_of(wheels, [&](const Wheel& wheel) { return wheel.name == package.name; })) {
-      wheels.push_back({package.name, package.version,
-                        HeaderValues(ReadHeader(JoinPath(package.metadata, "WHEEL")), "Tag"),
-                        JaxRequirements(package)});
-    }
-  }
-  return wheels;
 }
 
 }  // namespace isaprobe::internal

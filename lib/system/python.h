@@ -1,4 +1,4 @@
-// Python environments and their wheels, found without running Python.
+// Python environments, found without running Python.
 
 #ifndef ISAPROBE_LIB_SYSTEM_PYTHON_H_
 #define ISAPROBE_LIB_SYSTEM_PYTHON_H_
@@ -23,24 +23,7 @@ struct PythonEnvironment {
   std::string interpreter;
 };
 
-// What an installer left to describe a package.
-struct Package {
-  std::string name;  // Lower case, with hyphens.
-  std::string version;
-  std::string metadata;  // Its .dist-info or .egg-info folder.
-
-  std::string Site() const { return DirName(metadata); }
-  // The values of a field of METADATA, such as "Requires-Dist".
-  std::vector<std::string> Fields(absl::string_view key) const;
-};
-
 PythonEnvironment FindPython(const Options& options, Search& search);
-
-// In import order. Only the names of their folders are read.
-std::vector<Package> FindPackages(const PythonEnvironment& python);
-
-// jax, jaxlib and their plugins. Of two copies the one that Python imports.
-std::vector<Wheel> FindJaxWheels(const PythonEnvironment& python);
 
 }  // namespace isaprobe::internal
 

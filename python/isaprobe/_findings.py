@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from isaprobe import _c
 from isaprobe._build import Binary
-from isaprobe._frameworks import Framework, version_or_none
+from isaprobe._frameworks import FrameworkVerdict, Framework, version_or_none
 from isaprobe._values import Device, Note, Plan, devices_of, notes_of, plan_of
 from isaprobe._version import Version
 
@@ -72,9 +72,16 @@ class Report:
 
 @dataclass(frozen=True)
 class CheckResult:
-    grade: Literal["pass", "warn", "fail"]
+    grade: Literal["pass", "warn", "fail", "unknown"]
     note: Note
     gpu: str | None
+
+
+@dataclass(frozen=True)
+class JudgedPackage:
+    name: str
+    version: str
+    verdicts: tuple[FrameworkVerdict, ...]  # One for each GPU and driver.
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,7 @@ class Checks:
     could_not_ask: bool
     results: tuple[CheckResult, ...]
     json: dict[str, Any] = field(repr=False, compare=False)
+    packages: tuple[JudgedPackage, ...] = ()
 
     def __bool__(self) -> bool:
         return self.passed
@@ -93,7 +101,13 @@ class Checks:
     def _read(checks: Any) -> Checks:
         lines = zip(checks["checks"], notes_of(checks["checks"]))
         results = tuple(CheckResult(line["result"], note, line["gpu"]) for line, note in lines)
-        return Checks(checks["ok"], checks["could_not_ask"], results, checks)
+        packages = tuple(
+            JudgedPackage(
+                p["name"], p["version"], tuple(map(FrameworkVerdict._read, p["verdicts"]))
+            )
+            for p in checks["packages"]
+        )
+        return Checks(checks["ok"], checks["could_not_ask"], results, checks, packages)
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,20 @@ class FrameworkVerdict:
     assembler: str | None  # Its path.
     assembler_version: Version | None
     notes: tuple[Note, ...]
+    gpu: str = ""
+    runtime: Version | None = None  # The driver's CUDA level, or the ROCm.
 
     @staticmethod
     def _read(verdict: Any) -> FrameworkVerdict:
         tool = verdict["assembler"] or {}
         version = version_or_none(tool.get("version"))
         return FrameworkVerdict(
-            verdict["result"], tool.get("path"), version, notes_of(verdict["notes"])
+            verdict["result"],
+            tool.get("path"),
+            version,
+            notes_of(verdict["notes"]),
+            verdict["gpu"],
+            version_or_none(verdict["runtime"]),
         )
 
 

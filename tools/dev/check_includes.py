@@ -16,21 +16,26 @@ LAYERS = [
     ["support"],
     ["model"],
     ["system"],
+    ["elf"],
     ["llvm"],
     ["nvidia", "amd"],
     ["vendors", "render"],
     ["snapshot", "binaries"],
     ["session"],
     ["api"],
-    ["codegen", "frameworks"],
-    ["doctor"],
-    ["fleet", "overlay"],
+    ["codegen", "environment"],
+    ["verdicts"],
+    ["frameworks"],
+    ["diagnosis", "exports", "fleet", "pins", "overlay"],
+    ["check", "report", "compile"],
+    ["verify"],
+    ["output"],
     ["api/doctor", "inspect"],
     ["api/c"],
 ]
 LEVEL = {part: level for level, row in enumerate(LAYERS) for part in row}
-MAY_USE_LLVM = {"support", "llvm", "binaries", "codegen", "inspect"}
-MAY_USE_POSIX = {"system", "codegen", "overlay", "inspect"}
+MAY_USE_LLVM = {"support", "llvm", "binaries", "codegen", "elf", "inspect"}
+MAY_USE_POSIX = {"system", "codegen", "environment", "overlay", "inspect"}
 # The Bazel target that owns each header of ours or of a dependency. The first match counts.
 OWNERS = {
     r"absl/base/.*": "@com_google_absl//absl/base:core_headers",

@@ -4,8 +4,10 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <system_error>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
@@ -32,7 +34,8 @@ std::optional<std::string> ReadJsonInput(std::string path, const char* variable,
 Prober MakeProber(Options options) {
   options.audience = Audience::kShell;
   options.llvm_from_snapshot = true;
-  options.snapshot_text = ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot");
+  if (!options.snapshot_text)
+    options.snapshot_text = ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot");
   options.advisories_text =
       ReadJsonInput(options.advisories, "ISA_PROBE_ADVISORIES", "bad-advisories");
   return Prober(std::move(options));
@@ -213,8 +216,30 @@ int RunEnv(const Arguments& arguments, const Terminal& terminal) {
 int RunCheck(const Arguments& arguments, const Terminal& terminal) {
   doctor::Requirements requirements{arguments.operands, arguments.frameworks};
   if (arguments.jax) requirements.frameworks.emplace_back("jax");
-  return ShowJudged(doctor::Check(MakeProber(arguments.options), arguments.query, requirements),
-                    terminal);
+  Options options = arguments.options;
+  // Here it may hold many snapshots, or be a folder of them. A pipe can be read only once.
+  std::error_code error;
+  const bool is_folder = std::filesystem::is_directory(options.snapshot, error);
+  const bool is_file = std::filesystem::is_regular_file(options.snapshot, error);
+  const auto check_fleet = [&](doctor::FleetInput fleet) {
+    requirements.fleet = std::move(fleet);
+    options.snapshot.clear();
+    options.snapshot_text.reset();
+    unsetenv("ISA_PROBE_SNAPSHOT");
+    return doctor::Check(MakeProber(options), arguments.query, requirements);
+  };
+  constexpr std::uintmax_t kLargestSnapshot = 4 << 20;
+  if (is_folder ||
+      (is_file && std::filesystem::file_size(options.snapshot, error) > kLargestSnapshot)) {
+    return ShowJudged(check_fleet({{options.snapshot}, {}}), terminal);
+  }
+  options.snapshot_text = ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot");
+  const absl::StatusOr<doctor::Checks> one =
+      doctor::Check(MakeProber(options), arguments.query, requirements);
+  if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot")
+    return ShowJudged(one, terminal);
+  const absl::StatusOr<doctor::Checks> many = check_fleet({{}, {*options.snapshot_text}});
+  return ShowJudged(many.ok() ? many : one, terminal);
 }
 
 int RunSnapshot(const Arguments& arguments, const Terminal& terminal) {

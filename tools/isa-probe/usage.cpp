@@ -48,7 +48,8 @@ constexpr CommandInfo kCommands[] = {
     {"env", RunEnv, "Print variables or flags that point other tools at the plan",
      "  eval \"$(isa-probe env)\"\n  isa-probe env --gpu gfx942 --format clang"},
     {"check", RunCheck, "Fail unless every requirement is met",
-     "  isa-probe check --require tma 'cuda>=12.8,<13' 'glibc>=2.38'\n  isa-probe check --python "
+     "  isa-probe check --python .venv --gpu T4@535,H100@570\n  isa-probe check --require tma "
+     "'cuda>=12.8,<13' 'glibc>=2.38'\n  isa-probe check --python "
      ".venv 'torch>=2.7'",
      "RANGE", "ptx, cuda, driver, rocm, llvm, glibc, torch, ..."},
     {"snapshot", RunSnapshot, "Write this machine's facts as one line of JSON",
@@ -82,20 +83,26 @@ std::string TopHelp() {
 constexpr char kTarget[] = "What to build for";
 constexpr char kFacts[] = "Where the facts come from";
 
-// A flag with one value, of which the last one counts. `take` returns whether it is `expected`.
+// A flag with one value, which may be repeated but not changed. `take` returns whether it is
+// `expected`.
 CLI::Option* AddValue(CLI::App& app, const std::string& name, const char* type, const char* help,
                       const std::string& expected,
                       const std::function<bool(const std::string&)>& take) {
-  const auto check = [=](const std::string& value) {
+  const auto check = [=](const std::vector<std::string>& values) {
+    const std::string flag = name.substr(0, name.find(','));
+    const std::string& value = values.back();
+    if (absl::c_count(values, value) != static_cast<int>(values.size())) {
+      throw UsageError{{"bad-usage", flag + " is given twice, with different values", "Give one"}};
+    }
     if (take(value)) return;
-    throw UsageError{
-        {"bad-usage",
-         absl::StrCat(name.substr(0, name.find(',')), " cannot be '", value.substr(0, 200), "'"),
-         "Give " + expected}};
+    throw UsageError{{"bad-usage", absl::StrCat(flag, " cannot be '", value.substr(0, 200), "'"),
+                      "Give " + expected}};
   };
-  return app.add_option_function<std::string>(name, check, help)
+  return app.add_option_function<std::vector<std::string>>(name, check, help)
       ->type_name(type)
-      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 // Empty would mean "not chosen", and an explicit choice must fail loudly.

@@ -54,7 +54,10 @@ def machine_code(result):
     # A cubin also holds the name of the temporary file that was assembled.
     if b"amdgcn" in result["binaries"][0]:
         return result["binaries"]
-    return [run(real("nvdisasm/bin/nvdisasm"), "-c", "-hex", f).stdout for f in result["files"]]
+    dump = [real("llvm-22/bin/llvm-readelf"), "-x.text.softmax", "-x.text.matmul"]
+    texts = [run(*dump, file).stdout for file in result["files"]]
+    assert all("0x00000100" in text for text in texts)
+    return texts
 
 
 def with_only(*cudas, machine, **options):

@@ -52,7 +52,7 @@ def attempt(gpu):
         }
     files = []
     for each in built:
-        files.append(os.path.join(os.environ["TRITON_CACHE_DIR"], f"{gpu}-{each.name}.bin"))
+        files.append(os.path.join(os.environ["TRITON_CACHE_DIR"], f"{each.hash}.bin"))
         with open(files[-1], "wb") as file:
             file.write(each.kernel)
     with open(files[-1] + ".s", "w") as file:

@@ -14,7 +14,7 @@
 #include "isaprobe/doctor_output.h"
 #include "isaprobe/inspect.h"
 #include "lib/amd/probe/tool_output.h"
-#include "lib/doctor/version_checks.h"
+#include "lib/check/version_checks.h"
 #include "lib/llvm/elf_image.h"
 #include "lib/llvm/embedded.h"
 #include "lib/llvm/kernels.h"

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
-#include "lib/snapshot/stream.h"
+#include "lib/fleet/stream.h"
 #include "lib/support/json_scanner.h"
 #include "lib/system/files.h"
 #include "unittests/harness/harness.h"

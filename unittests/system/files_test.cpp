@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/system/atomic_write.h"
+#include "lib/environment/atomic_write.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

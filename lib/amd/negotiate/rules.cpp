@@ -1,8 +1,8 @@
 #include "lib/amd/negotiate/rules.h"
 
-#include <array>
 #include <cstddef>
 
+#include "lib/model/amd_gpus.h"
 #include "lib/model/gfx_target.h"
 
 namespace isaprobe::internal {
@@ -36,31 +36,6 @@ constexpr Since<int> kLldCodeObjects[] = {
 // ROCR-Runtime's loader for 5; the minimum that clang and MLIR state for 6.
 constexpr Since<int> kRuntimeCodeObjects[] = {{{}, 4}, {{5, 2}, 5}, {{6, 3}, 6}};
 
-// By processor version, from ROCR-Runtime's ISA tables, which give gfx942, gfx1151
-// and gfx1201. Later parts of a line cannot be older than those.
-constexpr Since<std::optional<Version>> kFirstRocms[] = {
-    {{}, std::nullopt},          {{9, 4, 2}, Version{5, 7}}, {{9, 4, 3}, std::nullopt},
-    {{9, 5, 0}, Version{6, 2}},  {{9, 5, 1}, std::nullopt},  {{11, 5, 1}, Version{6, 1}},
-    {{12, 0, 0}, Version{6, 2}},
-};
-
-// By processor version, the default first. From what clang accepts for each.
-constexpr Since<std::array<int, 2>> kWavefrontSizes[] = {
-    {{}, {64}}, {{10, 0}, {32, 64}}, {{12, 5}, {32}}, {{12, 6}, {32, 64}}};
-
-// By processor version, from XLA's table of FP8 types. CDNA 3 is the only generation with its
-// own format, and the only one with XF32; LLVM's flags show neither in every release.
-struct MatrixTypes {
-  const char* fp8_format;
-  bool xf32;
-};
-constexpr Since<MatrixTypes> kMatrixTypes[] = {
-    {{}, {"ocp", false}}, {{9, 4}, {"fnuz", true}}, {{9, 5}, {"ocp", false}}};
-
-Version VersionOfProcessor(absl::string_view processor) {
-  return GfxVersion(processor).value_or(Version{});
-}
-
 }  // namespace
 
 int LlvmCodeObject(Version llvm) { return RowFor(kLlvmCodeObjects, llvm); }
@@ -72,22 +47,27 @@ int RuntimeCodeObject(const std::optional<Version>& rocm) {
 }
 
 std::vector<int> WavefrontSizes(absl::string_view processor) {
-  const auto [usual, other] = RowFor(kWavefrontSizes, VersionOfProcessor(processor));
-  return other == 0 ? std::vector{usual} : std::vector{usual, other};
+  // For a processor past the table, LLVM's own default is 32.
+  const AmdGpu* gpu = FindAmdGpu(processor);
+  const Waves waves = gpu != nullptr                        ? gpu->waves
+                      : GfxVersion(processor) < Version{10} ? Waves::k64
+                                                            : Waves::k32Or64;
+  return waves == Waves::k32Or64 ? std::vector{32, 64} : std::vector{waves == Waves::k32 ? 32 : 64};
 }
 
 std::optional<Version> FirstRocmFor(absl::string_view processor) {
-  // Generic code needs code object version 6.
-  if (IsGeneric(processor)) return Version{6, 3};
-  return RowFor(kFirstRocms, VersionOfProcessor(processor));
+  const AmdGpu* gpu = FindAmdGpu(processor);
+  return gpu != nullptr && gpu->first_rocm.major > 0 ? std::optional(gpu->first_rocm)
+                                                     : std::nullopt;
 }
 
 std::string Fp8Format(absl::string_view processor) {
-  return RowFor(kMatrixTypes, VersionOfProcessor(processor)).fp8_format;
+  return HasXf32(processor) || processor == "gfx9-4-generic" ? "fnuz" : "ocp";
 }
 
 bool HasXf32(absl::string_view processor) {
-  return !IsGeneric(processor) && RowFor(kMatrixTypes, VersionOfProcessor(processor)).xf32;
+  const AmdGpu* gpu = FindAmdGpu(processor);
+  return gpu != nullptr && gpu->is_cdna3;
 }
 
 }  // namespace isaprobe::internal

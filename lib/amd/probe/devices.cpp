@@ -33,12 +33,12 @@ namespace {
 constexpr std::uint64_t kSrameccCapability = std::uint64_t{1} << 26;
 constexpr char kOverride[] = "HSA_OVERRIDE_GFX_VERSION";
 
-struct AmdGpus {
+struct FoundGpus {
   std::vector<VisibleGpu> devices;
   std::vector<std::string> ids;
 
   void Keep(const Selection& selection) {
-    AmdGpus kept;
+    FoundGpus kept;
     for (const std::size_t index : selection.indices) {
       kept.devices.push_back(devices[index]);
       kept.ids.push_back(ids[index]);
@@ -93,7 +93,7 @@ Gpu TargetIdOf(const std::string& processor, std::uint64_t capability, Search& s
 }
 
 // NotFound if there is no KFD at all.
-absl::StatusOr<AmdGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
+absl::StatusOr<FoundGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
   std::string nodes = search.System("/sys/class/kfd/kfd/topology/nodes");
   if (!search.Look(nodes).Exists()) {
     nodes = search.System("/sys/devices/virtual/kfd/kfd/topology/nodes");
@@ -101,7 +101,7 @@ absl::StatusOr<AmdGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(nodes));
   // A sysroot that holds only a copy of sysfs says nothing about access.
   const bool has_dev = Stat(search.System("/dev")).is_folder;
-  AmdGpus gpus;
+  FoundGpus gpus;
   std::size_t number = 0;  // The runtime numbers nodes after dropping some.
   std::size_t dropped = 0;
   for (const std::string& name : names) {
@@ -156,8 +156,8 @@ absl::StatusOr<AmdGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
 
 // rocminfo runs on the runtime, which applies its own variables. NotFound if
 // it is not installed.
-absl::StatusOr<AmdGpus> AskRocminfo(const std::vector<Place>& roots, absl::Duration timeout,
-                                    Search& search, std::vector<Finding>& notes) {
+absl::StatusOr<FoundGpus> AskRocminfo(const std::vector<Place>& roots, absl::Duration timeout,
+                                      Search& search, std::vector<Finding>& notes) {
   std::vector<Place> programs;
   for (const Place& root : roots) search.Collect(root, "bin/rocminfo", programs);
   for (const Place& bin : search.Folders("PATH")) search.Collect(bin, "rocminfo", programs);
@@ -175,7 +175,7 @@ absl::StatusOr<AmdGpus> AskRocminfo(const std::vector<Place>& roots, absl::Durat
       failure = absl::UnavailableError(NoAnswer(program.path, result, "the GPUs"));
       continue;
     }
-    AmdGpus gpus;
+    FoundGpus gpus;
     const std::optional<std::string> overridden = search.Variable(kOverride);
     if (overridden && !ParseGfxOverride(*overridden)) {
       notes.push_back(MalformedOverride(kOverride, *overridden));
@@ -194,7 +194,7 @@ absl::StatusOr<AmdGpus> AskRocminfo(const std::vector<Place>& roots, absl::Durat
   return failure;
 }
 
-void ApplyHipVariables(Search& search, AmdGpus& gpus, DeviceList& devices) {
+void ApplyHipVariables(Search& search, FoundGpus& gpus, DeviceList& devices) {
   std::vector<Finding>& notes = devices.notes;
   for (const char* variable : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
     const std::optional<std::string> value = search.Variable(variable);
@@ -221,7 +221,7 @@ void ApplyHipVariables(Search& search, AmdGpus& gpus, DeviceList& devices) {
 
 void AddAmdDevices(const std::function<std::vector<Place>()>& rocm_roots, absl::Duration timeout,
                    Search& search, DeviceList& devices) {
-  absl::StatusOr<AmdGpus> gpus = ReadKfd(search, devices.notes);
+  absl::StatusOr<FoundGpus> gpus = ReadKfd(search, devices.notes);
   if (!gpus.ok()) {
     const absl::Status kfd = gpus.status();
     gpus = AskRocminfo(rocm_roots(), timeout, search, devices.notes);

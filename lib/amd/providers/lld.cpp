@@ -13,6 +13,7 @@
 #include "absl/time/time.h"
 #include "isaprobe/build.h"
 #include "lib/amd/probe/tool_output.h"
+#include "lib/model/amd_gpus.h"
 #include "lib/model/code_object.h"
 #include "lib/model/codes.h"
 #include "lib/model/finding.h"
@@ -66,7 +67,7 @@ absl::Status CheckObjectFits(const Plan& plan, absl::string_view bytes) {
   if (!object) return refuse("not for an AMD GPU");
   ISAPROBE_ASSIGN_OR_RETURN(const GfxTarget planned, ParseGfxTarget(plan.amd->target_id));
   const bool unlisted = object->target.processor.empty();
-  if (unlisted ? HasMachineNumber(planned.processor) : !LoadsOn(object->target, planned)) {
+  if (unlisted ? FindAmdGpu(planned.processor) != nullptr : !LoadsOn(object->target, planned)) {
     return refuse("for ", unlisted ? "an unknown processor" : object->target.Name(),
                   ", but the plan is for ", planned.Name());
   }

@@ -71,9 +71,12 @@ isaprobe_result* isaprobe_diagnose(isaprobe_prober* prober, const char* argument
 }
 
 isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_json) {
-  const JsonReader json = ReadArgument(arguments_json, "gpus request ranges frameworks");
+  const JsonReader json = ReadArgument(arguments_json, "gpus request ranges frameworks fleet");
   const doctor::Query query = ReadQuery(json);
-  const doctor::Requirements requirements{json.Texts("ranges"), json.Texts("frameworks")};
+  const doctor::Requirements requirements{
+      json.Texts("ranges"),
+      json.Texts("frameworks"),
+      {json.Object("fleet").Texts("paths"), json.Object("fleet").Texts("texts")}};
   return Consult(prober, json,
                  [&](const Prober& real) { return doctor::Check(real, query, requirements); });
 }

@@ -10,23 +10,27 @@
 #include "absl/strings/string_view.h"
 #include "isaprobe/prober.h"
 #include "lib/api/prober_access.h"
-#include "lib/doctor/check.h"
-#include "lib/doctor/compile.h"
-#include "lib/doctor/diff.h"
-#include "lib/doctor/exports.h"
-#include "lib/doctor/flags.h"
-#include "lib/doctor/pins.h"
-#include "lib/doctor/query.h"
-#include "lib/doctor/report.h"
-#include "lib/doctor/verify.h"
-#include "lib/doctor/verify_framework.h"
+#include "lib/check/check.h"
+#include "lib/compile/compile.h"
+#include "lib/exports/exports.h"
+#include "lib/exports/flags.h"
 #include "lib/fleet/fleet.h"
 #include "lib/frameworks/frameworks.h"
 #include "lib/model/finding.h"
 #include "lib/overlay/overlay.h"
+#include "lib/pins/pins.h"
+#include "lib/report/diff.h"
+#include "lib/report/report.h"
 #include "lib/session/session.h"
 #include "lib/snapshot/snapshot.h"
 #include "lib/support/status_macros.h"
+#include "lib/verdicts/query.h"
+#include "lib/verify/verify.h"
+#include "lib/verify/verify_framework.h"
+
+void isaprobe::internal::AddEnvironmentIfLinked(Session& session) {
+  WithFrameworks(session, /*thorough=*/true);
+}
 
 namespace isaprobe::doctor {
 
@@ -117,11 +121,7 @@ absl::StatusOr<Pins> TracePins(const Prober& prober, const std::vector<std::stri
                     [&](Session& session) { return internal::TracePins(session, folders); });
 }
 
-absl::StatusOr<std::string> TakeSnapshot(const Prober& prober) {
-  return AskSession(prober, [](Session& session) -> absl::StatusOr<std::string> {
-    return internal::WriteSnapshot(internal::WithFrameworks(session, /*thorough=*/true));
-  });
-}
+absl::StatusOr<std::string> TakeSnapshot(const Prober& prober) { return prober.Snapshot(); }
 
 absl::Status SaveSnapshot(const Prober& prober, const std::string& path) {
   ISAPROBE_ASSIGN_OR_RETURN(const std::string snapshot, TakeSnapshot(prober));

@@ -211,10 +211,20 @@ Assembler DriverJit(Version cuda, SmTarget gpu) {
   return jit;
 }
 
-bool PredatesGpu(Version driver, SmTarget gpu) {
+std::optional<Finding> DriverAgeFault(Version driver, SmTarget gpu) {
+  const std::string subject = absl::StrCat("a driver for CUDA ", driver.ToString());
   const std::optional<Version> floor = PtxFloor(gpu.With(SmSuffix::kBase));
-  const std::vector<Version> ptx = DriverJit(driver, gpu).ptx;
-  return floor && (ptx.empty() || ptx.back() < *floor);
+  const Assembler jit = DriverJit(driver, gpu);
+  if (floor && (jit.ptx.empty() || jit.ptx.back() < *floor)) {
+    return Finding{
+        Code::kDriverPredatesGpu,
+        absl::StrCat(subject, " is older than ", gpu.Name(), " and is unlikely to run it"),
+        "Update the driver"};
+  }
+  if (jit.targets.front().number <= CurrentSmNumber(gpu.number)) return std::nullopt;
+  return Finding{Code::kDriverDroppedGpu, absl::StrCat(subject, " no longer supports ", gpu.Name()),
+                 gpu.number >= 50 ? "Install driver 580, the last for Maxwell, Pascal and Volta"
+                                  : "Install driver 470, the last for Kepler"};
 }
 
 bool UnknownToDriver(const Driver& driver, SmTarget gpu) {

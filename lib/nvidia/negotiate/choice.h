@@ -4,6 +4,7 @@
 #define ISAPROBE_LIB_NVIDIA_NEGOTIATE_CHOICE_H_
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "isaprobe/plan.h"
 #include "isaprobe/version.h"
+#include "lib/model/finding.h"
 #include "lib/model/inventory.h"
 #include "lib/model/sm_target.h"
 
@@ -53,9 +55,9 @@ LlvmFacts IdealLlvm(const Assembler& assembler);
 // The JIT compiler in a driver of this CUDA level.
 Assembler DriverJit(Version cuda, SmTarget gpu);
 
-// Whether the driver's release has no PTX ISA that can name `gpu`. That is no proof that it fails:
-// drivers have run new parts before their PTX ISA came out.
-bool PredatesGpu(Version driver, SmTarget gpu);
+// Why a driver of this CUDA level cannot run `gpu`: it is older than the GPU, or has dropped it.
+// Plans note this, and every verdict fails on it.
+std::optional<Finding> DriverAgeFault(Version driver, SmTarget gpu);
 
 // Whether no table knows `gpu`, though they have all that this driver's release does.
 bool UnknownToDriver(const Driver& driver, SmTarget gpu);

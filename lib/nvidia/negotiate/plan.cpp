@@ -168,14 +168,17 @@ void AddDriverNotes(const Driver& driver, SmTarget gpu, Plan& plan, Deliberation
   if (std::optional<Finding> note = DriverNote(driver)) record.notes.push_back(*std::move(note));
   if (!driver.cuda) return;
   plan.sources["driver"] = NameOf(driver.source);
-  if (UnknownToDriver(driver, gpu) || PredatesGpu(*driver.cuda, gpu)) {
-    record.notes.push_back(
-        {Code::kDriverPredatesGpu,
-         absl::StrCat("a driver for CUDA ", driver.cuda->ToString(), " is older than ", gpu.Name(),
-                      " and is unlikely to run it"),
-         {"Update the driver, or pass ", Use{Control::kDriver, "X.Y"},
-          " if the code will run elsewhere"}});
+  std::optional<Finding> fault = DriverAgeFault(*driver.cuda, gpu);
+  if (!fault && UnknownToDriver(driver, gpu)) {
+    fault = {Code::kDriverPredatesGpu,
+             absl::StrCat("a driver for CUDA ", driver.cuda->ToString(), " is older than ",
+                          gpu.Name(), " and is unlikely to run it"),
+             "Update the driver"};
   }
+  if (!fault) return;
+  fault->remedy.Append(
+      Remedy(", or pass ", Use{Control::kDriver, "X.Y"}, " if the code will run elsewhere"));
+  record.notes.push_back(*std::move(fault));
 }
 
 }  // namespace

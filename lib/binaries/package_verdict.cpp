@@ -1,0 +1,117 @@
+#include "lib/binaries/package_verdict.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "lib/model/recorded.h"
+#include "lib/model/sm_target.h"
+#include "lib/nvidia/negotiate/choice.h"
+#include "lib/support/paths.h"
+
+namespace isaprobe::internal {
+namespace {
+
+using CodeResult = doctor::CodeVerdict::Result;
+
+CodeResult ResultOf(const JudgedFile* file) { return file->verdict.shown.result; }
+bool FileRuns(const JudgedFile* file) { return ResultOf(file) <= CodeResult::kJit; }
+
+// The best file of each group of alternatives, for the GPU's vendor if there are any.
+std::vector<const JudgedFile*> FilesThatCount(const std::vector<JudgedFile>& files,
+                                              bool is_python) {
+  const bool has_vendor = absl::c_any_of(files, [](const JudgedFile& file) {
+    return file.verdict.is_for_vendor && file.verdict.breadth > 0;
+  });
+  std::map<std::string, const JudgedFile*> best;
+  for (const JudgedFile& file : files) {
+    if (is_python && has_vendor && !file.verdict.is_for_vendor) continue;
+    const JudgedFile*& kept = best[!is_python      ? file.path
+                                   : file.is_loose ? ""
+                                                   : AlternativesKey(file.path)];
+    if (kept == nullptr || std::pair(ResultOf(&file), !file.verdict.is_meant) <
+                               std::pair(ResultOf(kept), !kept->verdict.is_meant))
+      kept = &file;
+  }
+  std::vector<const JudgedFile*> counted;
+  for (const auto& [key, file] : best) counted.push_back(file);
+  return counted;
+}
+
+// A module for other GPUs, which the package does not call on this one.
+bool IsOptional(const JudgedFile& file, const std::vector<const JudgedFile*>& all) {
+  const FileVerdict& verdict = file.verdict;
+  if (verdict.is_meant || verdict.shown.result != CodeResult::kNone) return false;
+  return (file.is_loose && verdict.is_specific) ||
+         absl::c_any_of(all, [&](const JudgedFile* other) {
+           return FileRuns(other) && other->verdict.breadth > 0 &&
+                  (verdict.is_specific || verdict.breadth < other->verdict.breadth);
+         });
+}
+
+// NVIDIA's libraries keep much of their code in forms of their own, and add some for single GPUs.
+bool ReleaseServes(Version cuda, const Loader& loader) {
+  const SmTarget* gpu = loader.gpu.sm();
+  if (gpu == nullptr || (loader.runtime && (!LoadsCubinsOf(*loader.runtime, cuda) ||
+                                            DriverAgeFault(*loader.runtime, *gpu)))) {
+    return false;
+  }
+  return absl::c_any_of(RecordedCudaReleases({cuda.major, 0}), [&](const Assembler& release) {
+    return release.version.major == cuda.major &&
+           absl::c_any_of(release.targets,
+                          [&](SmTarget target) { return RunsOn(target, gpu->number); });
+  });
+}
+
+}  // namespace
+
+std::string AlternativesKey(const std::string& path) {
+  std::string key;
+  for (std::size_t at = 0; at < path.size();) {
+    if (absl::ascii_isdigit(path[at])) {
+      at = path.find_first_not_of("0123456789.af", at);  // As in "12.8" or "90a".
+    } else {
+      key += absl::ascii_tolower(path[at++]);
+    }
+  }
+  return key;
+}
+
+PackageVerdict JudgeFiles(const std::vector<JudgedFile>& files, const PackageKind& kind,
+                          const Loader& loader) {
+  const std::vector<const JudgedFile*> counted = FilesThatCount(files, kind.is_python);
+  const JudgedFile* decisive = nullptr;
+  for (const JudgedFile* file : counted) {
+    if (kind.is_python && IsOptional(*file, counted)) continue;
+    const bool is_telling =
+        decisive == nullptr || (kind.nvidia_release ? ResultOf(file) < ResultOf(decisive)
+                                                    : ResultOf(file) > ResultOf(decisive));
+    if (is_telling) decisive = file;
+  }
+  if (decisive == nullptr)
+    return {{CodeResult::kNative, "its only kernels are optional ones for other GPUs", ""},
+            counted[0]};
+  doctor::CodeVerdict verdict = decisive->verdict.shown;
+  if (kind.nvidia_release && !FileRuns(decisive) && verdict.result != CodeResult::kNone &&
+      ReleaseServes(*kind.nvidia_release, loader)) {
+    return {{CodeResult::kNative,
+             absl::StrCat("NVIDIA's libraries for CUDA ", kind.nvidia_release->major, " serve ",
+                          loader.gpu.Name()),
+             ""},
+            decisive};
+  }
+  if (verdict.result == CodeResult::kNone && absl::c_any_of(counted, [](const JudgedFile* file) {
+        return FileRuns(file) || ResultOf(file) == CodeResult::kPartial;
+      })) {
+    verdict.result = CodeResult::kPartial;
+  }
+  verdict.reason = absl::StrCat(BaseName(decisive->path), ": ", verdict.reason);
+  return {verdict, decisive};
+}
+
+}  // namespace isaprobe::internal

@@ -1,0 +1,98 @@
+#include "lib/compile/compile.h"
+
+#include <cstddef>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
+#include "lib/environment/atomic_write.h"
+#include "lib/llvm/bitcode.h"
+#include "lib/model/codes.h"
+#include "lib/model/finding.h"
+#include "lib/nvidia/probe/install.h"
+#include "lib/session/gpu_lists.h"
+#include "lib/support/containers.h"
+#include "lib/support/status_macros.h"
+#include "lib/vendors/build.h"
+#include "lib/verdicts/query.h"
+
+namespace isaprobe::internal {
+namespace {
+
+const char* FormatOf(const std::vector<Plan>& plans) {
+  if (plans[0].amd) return plans.size() > 1 ? "bundle" : "hsaco";
+  if (plans.size() > 1) return "fatbin";
+  return plans[0].nvidia->route == Route::kJit ? "ptx" : "cubin";
+}
+
+std::vector<Note> WarningsIn(const std::vector<Plan>& plans) {
+  std::vector<Note> warnings;
+  for (const Plan& plan : plans) {
+    for (const Note& note : plan.notes) {
+      const Code code = ValueNamed<Code>(note.code, kCodeNames).value_or(Code::kAdvisory);
+      // A missing part that was needed would have been an error.
+      const bool matters = SeverityOf(code) != Severity::kRoutine && code != Code::kNoLinker &&
+                           code != Code::kNoLibdevice && code != Code::kDefineControls;
+      const auto is_same = [&](const Note& said) { return said.message == note.message; };
+      if (matters && absl::c_none_of(warnings, is_same)) warnings.push_back(note);
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+absl::StatusOr<CompileJob> PlanCompilation(Session& session, const doctor::Query& query,
+                                           const doctor::CompileOptions& options) {
+  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, ChosenGpus(session, query));
+  ISAPROBE_ASSIGN_OR_RETURN(std::vector<Plan> plans,
+                            PlanFewest(session, query.gpus, query.request));
+  ISAPROBE_ASSIGN_OR_RETURN(CodeGenerator generator, CodeGenerator::For(session, options.helper));
+  const bool shares = plans.size() < gpus.size();
+  CompileJob job{std::move(plans), std::move(generator), options, session.audience(), shares};
+  // A wheel's ptxas has no packer beside it, but another install may.
+  if (job.plans.size() > 1 && job.plans[0].nvidia && !session.from_snapshot()) {
+    for (const Place& root : session.Installs(Vendor::kNvidia)) {
+      job.options.tool_folders.push_back(CudaInstall(root.path).Bin());
+    }
+  }
+  return job;
+}
+
+absl::StatusOr<doctor::Compilation> RunCompilation(const CompileJob& job, absl::string_view ir) {
+  constexpr std::size_t kMaxIrBytes = std::size_t{512} << 20;
+  if (ir.size() > kMaxIrBytes) {
+    return Refusal(Code::kBadModule, "the input is larger than 512 MiB",
+                   "Split it, and link the parts");
+  }
+  const std::string clean = IrOf(std::string(ir));
+  if (absl::StripAsciiWhitespace(clean).empty()) {
+    return Refusal(Code::kBadModule, "the input is empty", "Give LLVM IR, as text or bitcode");
+  }
+  const auto generate = [&](const Plan& plan) {
+    return job.generator.Generate(plan, clean, job.options.bitcode, job.options);
+  };
+  absl::StatusOr<Binary> binary = BuildGenerated(job.plans, generate, job.options);
+  if (!binary.ok()) {
+    Finding why = FindingOf(binary.status());
+    if (job.shares_targets &&
+        (why.code == Code::kUnsupportedOperation || why.code == Code::kTooMuchSharedMemory)) {
+      why.remedy.AddSentence({Use{Control::kExact}, " gives each GPU a target of its own"});
+    }
+    return RefusalAs(binary.status().code(), why);
+  }
+  if (!job.options.output.empty()) {
+    ISAPROBE_RETURN_IF_ERROR(SaveOutput(job.options.output, binary->bytes));
+  }
+  return doctor::Compilation{job.plans, FormatOf(job.plans), *std::move(binary), job.options.output,
+                             WarningsIn(job.plans)};
+}
+
+absl::Status SaveOutput(const std::string& path, absl::string_view bytes) {
+  const absl::Status written = WriteFileAtomically(path, bytes);
+  if (written.ok()) return absl::OkStatus();
+  return Refusal(Code::kCannotWrite, written.message(),
+                 "Name a file in a folder that you can write to");
+}
+
+}  // namespace isaprobe::internal

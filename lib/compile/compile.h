@@ -1,0 +1,34 @@
+// doctor::Compile(), in two parts, of which only the first needs the Session.
+
+#ifndef ISAPROBE_LIB_COMPILE_COMPILE_H_
+#define ISAPROBE_LIB_COMPILE_COMPILE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "isaprobe/doctor.h"
+#include "lib/compile/generator.h"
+#include "lib/session/session.h"
+
+namespace isaprobe::internal {
+
+struct CompileJob {
+  std::vector<Plan> plans;
+  CodeGenerator generator;
+  doctor::CompileOptions options;
+  Audience audience;
+  bool shares_targets;  // Some GPU has a lesser target than it would have alone.
+};
+
+absl::StatusOr<CompileJob> PlanCompilation(Session& session, const doctor::Query& query,
+                                           const doctor::CompileOptions& options);
+absl::StatusOr<doctor::Compilation> RunCompilation(const CompileJob& job, absl::string_view ir);
+
+// Writes a file that a user has named.
+absl::Status SaveOutput(const std::string& path, absl::string_view bytes);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_COMPILE_COMPILE_H_

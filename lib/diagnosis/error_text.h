@@ -1,0 +1,36 @@
+// Finds phrases, and the GPUs that they are about, in another tool's output.
+
+#ifndef ISAPROBE_LIB_DIAGNOSIS_ERROR_TEXT_H_
+#define ISAPROBE_LIB_DIAGNOSIS_ERROR_TEXT_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace isaprobe::internal {
+
+// Lower case, with single spaces and plain quotes: pasted text has often been
+// wrapped anew, escaped or typeset. The functions below take this form.
+std::string PlainErrorText(absl::string_view text);
+
+struct Phrase {
+  std::size_t start;
+  std::size_t end;
+};
+
+// The first of `phrases`, which are separated by '|'. One that LLVM says of a
+// CPU, or of a feature other than PTX's, is passed over.
+std::optional<Phrase> FindPhrase(absl::string_view text, absl::string_view phrases);
+
+// The GPU names within a line or two of `phrase`, nearest first.
+std::vector<std::string> NamesNear(absl::string_view text, Phrase phrase);
+
+// The GPUs for which the text says that the program has no code.
+std::vector<std::string> NamesWithoutCode(absl::string_view text);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_DIAGNOSIS_ERROR_TEXT_H_

@@ -1,0 +1,257 @@
+#include "lib/diagnosis/known_errors.h"
+
+#include "absl/types/span.h"
+#include "lib/model/codes.h"
+
+namespace isaprobe::internal {
+namespace {
+
+// The phrases are from the tools' own tables of error strings, their sources, and public reports.
+constexpr KnownError kKnownErrors[] = {
+    // ptxas, nvcc, NVRTC, libNVVM, nvJitLink, nvlink, LLVM and clang
+    {Code::kUnsupportedPtxVersion, "unsupported .version", "", UnsupportedVersion},
+    {Code::kPtxDoesNotFitTarget, "cannot be compiled for architecture", "", WrongArchitecture},
+    {Code::kPtxDoesNotFitTarget,
+     "does not support .target|does not support target|not a recognized feature|requires ptx isa "
+     ".version|minimum required ptx version",
+     "gpu-unsupported tool-unfit", PtxBelowTarget},
+    {Code::kTargetNotDefined,
+     "for option 'gpu-name'|unsupported .target|unsupported gpu architecture 'compute|unsupported "
+     "gpu architecture 'sm_|invalid value for --gpu-architecture|is an unsupported option|for "
+     "option 'arch'|ptxas does not support cc|ptxas too old",
+     "gpu-unsupported tool-unfit", TargetNotDefined},
+    {Code::kTargetNotDefined, "unknown cuda arch", "no-kernels", nullptr,
+     "this torch is older than the GPU, so it cannot build an extension for it",
+     "Install a newer torch, or take that GPU out of TORCH_CUDA_ARCH_LIST"},
+    {Code::kTargetNotDefined, "nvrtc_error_invalid_option", "gpu-unsupported tool-unfit", nullptr,
+     "NVRTC refused an option, most often a GPU that is too old or too new for it",
+     "Use CUDA 12's build for a GPU before sm_75, and CUDA 13's for the newest"},
+    {Code::kUnrecognizedProcessor,
+     "not a recognized processor|not a recognised processor|unrecognized processor|unrecognised "
+     "processor|invalid target id|unsupported hip gpu arch|unsupported cuda gpu "
+     "arch|computecapability not supported|unsupported target: 'gfx|unsupported amdgpu version",
+     "gpu-unsupported", UnrecognizedProcessor},
+    {Code::kUnsupportedOperation,
+     "cannot select: intrinsic|not supported on .target|requires .target sm_|not supported in this "
+     "architecture|only supported on compute capability|not supported on cuda arch",
+     "gpu-unsupported", nullptr,
+     "the kernel uses an instruction or type that its target lacks, or the compiler does not know "
+     "the GPU and fell back on another",
+     "`isa-probe plan --verbose` lists the GPU's features. Leave that one out, or use the target "
+     "with the suffix a if that has it"},
+    {Code::kLibdeviceNotFound,
+     "libdevice not found|find libdevice|libdevice is required|missing libdevice", "no-assembler",
+     NoLibdevice, nullptr, nullptr, true},
+    {Code::kRocmDeviceLibraryNotFound,
+     "rocm device library|bitcode module not found|bitcode module is required|bitcode path", "",
+     NoRocmLibrary},
+    {Code::kBitcodeTooNew, "unknown attribute kind|invalid attribute group entry|(producer: 'llvm",
+     "", BitcodeTooNew},
+    {Code::kLinkerTooOld, "newer than toolkit", "", LinkerTooOld},
+    {Code::kToolNotFound,
+     "find ld.lld|ld.lld not found|executable \"lld\" doesn't exist|executable \"ld.lld\" doesn't "
+     "exist",
+     "no-linker", NoLld},
+    {Code::kToolNotFound,
+     "cannot find ptxas|invoke ptxas|launch ptxas|suitable version of ptxas|no ptx compilation "
+     "provider|ptxas: not found|ptxas: command not found",
+     "no-assembler", NoPtxas},
+    {Code::kToolNotFound,
+     "cuda_home environment variable is not set|nvcc: not found|nvcc: command not "
+     "found|cuda/bin/nvcc: no such file|directory: '/usr/local/cuda/bin/nvcc'|directory: "
+     "'nvcc'|nvcc was not found|could not find nvcc|no cmake_cuda_compiler",
+     "", nullptr, "the build needs nvcc, which pip's packages for CUDA 12 do not have",
+     "Install the toolkit of the framework's CUDA release, as with conda install -c conda-forge "
+     "cuda-nvcc, and set CUDA_HOME to it"},
+    {Code::kToolkitRefused, "triton only support cuda", "tool-unfit", nullptr,
+     "this Triton was given a ptxas that is newer than any it knows",
+     "Unset TRITON_PTXAS_PATH, or upgrade Triton"},
+    {Code::kToolkitRefused, "is not supported on cuda 1", "tool-unfit", nullptr,
+     "the CUDA release that was chosen no longer supports this GPU",
+     "Choose a 12.x runtime; in Julia, with CUDA.set_runtime_version!(v\"12.9\")"},
+    {Code::kToolkitRefused,
+     "mismatches the version that was used to compile pytorch|compiled with different cuda", "",
+     nullptr, "the toolkit in CUDA_HOME, or another package, is of another CUDA release than torch",
+     "Use the release that `isa-probe report --json` gives as torch's runtime"},
+    {Code::kHostCompiler, "unsupported gnu version|unsupported clang version", "", nullptr,
+     "the C++ compiler is newer than this nvcc accepts",
+     "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
+    {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
+     "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
+    {Code::kHostCompiler, "python.h: no such file|'python.h' file not found", "", nullptr,
+     "Python's headers are missing, which Triton's launcher and extensions need",
+     "Install this Python's development package, such as python3-dev"},
+    {Code::kHostCompiler, "cannot find -lcuda|libcuda.so cannot found", "driver-stub", nullptr,
+     "the linker found no libcuda.so, which some containers have only as libcuda.so.1",
+     "Link that name to libcuda.so.1; for Triton, set TRITON_LIBCUDA_PATH to its folder"},
+    {Code::kSourcesOutOfStep,
+     "in namespace 'mlir|in namespace 'llvm|in 'mlir::|in 'llvm::|is not a member of 'mlir|is not "
+     "a member of 'llvm",
+     "", SourcesOutOfStep},
+    {Code::kTooMuchSharedMemory,
+     "uses too much shared data|out of resource: shared memory|shared memory size limit "
+     "exceeded|local memory limit exceeded|: local memory (",
+     "", nullptr, "the kernel needs more shared memory than this GPU gives a block",
+     "Use smaller blocks, or fewer stages"},
+
+    // The loader
+    {Code::kLibraryNotLoaded,
+     "undefined symbol: _zn3c10|undefined symbol: _zn2at|undefined symbol: _znk3c10", "", nullptr,
+     "an extension was built for another release of torch than the one that was loaded",
+     "Build it again with pip install --force-reinstall --no-deps --no-build-isolation "
+     "--no-cache-dir, or take its wheel for this torch"},
+    {Code::kLibraryNotLoaded,
+     "undefined symbol: __nv|undefined symbol: cuda|undefined symbol: cublas|undefined symbol: "
+     "cudnn|undefined symbol: cufft|undefined symbol: cusparse|undefined symbol: "
+     "cusolver|undefined symbol: curand|undefined symbol: cupti|undefined symbol: cufile|undefined "
+     "symbol: cutensor|undefined symbol: cuget|undefined symbol: cumem|undefined symbol: "
+     "cumodule|undefined symbol: nccl|undefined symbol: nv|undefined symbol: hip|undefined symbol: "
+     "hsa|, version libcu|, version libnv",
+     "library-shadowed framework-unfit", SymbolNotFound},
+    {Code::kLibraryNotLoaded,
+     "loaded runtime cudnn library|dnn library initialization failed|cudnn version "
+     "incompatibility|cudnn_status_sublibrary|outdated cudnn",
+     "library-shadowed framework-unfit library-missing", nullptr,
+     "the cuDNN that was loaded is not the one that the framework was built with, or could not "
+     "start",
+     "Take other copies out of LD_LIBRARY_PATH, and install the cuDNN that the framework requires"},
+    {Code::kLibraryNotLoaded,
+     "unable to load cuda|outdated cuda|unable to load cublas|outdated cublas|unable to load "
+     "cudnn|unable to load cufft|outdated cufft|unable to load cusparse|outdated cusparse|unable "
+     "to load cusolver|outdated cusolver|unable to load cupti|outdated cupti",
+     "library-missing library-shadowed", nullptr,
+     "JAX found that library too old, or could not load it or one that it needs, such as nvJitLink",
+     "Take other CUDA installs out of LD_LIBRARY_PATH, and reinstall JAX with its CUDA extra"},
+    {Code::kLibraryNotLoaded, "libnvvm cannot be found", "library-missing", nullptr,
+     "Numba found no libNVVM, which it compiles with",
+     "pip install 'numba-cuda[cu12]', or [cu13]; or set CUDA_HOME to a toolkit"},
+    {Code::kLibraryNotLoaded,
+     "cannot open shared object file|could not load dynamic library|not found in the system "
+     "path|failure finding \"lib|failed to open libnvrtc-builtins",
+     "library-missing", LibraryNotLoaded},
+    {Code::kLibraryNotLoaded,
+     "cublas_status_invalid_value|cublas_status_not_initialized|cusolver_status_internal_error|"
+     "cusparse_status_not_initialized",
+     "library-shadowed framework-unfit", nullptr,
+     "a CUDA library failed, as it does for bad arguments, a full GPU, or parts of two releases",
+     "If LD_LIBRARY_PATH is set, try without it"},
+    {Code::kLibraryNotLoaded,
+     "version `glibc_|version `glibcxx_|version `cxxabi_|version 'glibc_|version 'glibcxx_",
+     "jax-glibc-tag", nullptr,
+     "the file was built for a newer C or C++ library than the one that was loaded",
+     "For GLIBCXX or CXXABI, conda install -c conda-forge libstdcxx. For GLIBC, use an older build "
+     "or a container"},
+
+    // XLA and PyTorch
+    {Code::kPluginNotLoaded,
+     "is not compatible with the installed jaxlib|mismatched pjrt plugin|unexpected pjrt_",
+     "jax-version jax-plugin-conflict", nullptr,
+     "JAX's GPU plugin is of another release than jaxlib",
+     "Uninstall every jax-cuda or jax-rocm package, then install the plugin of jaxlib's version"},
+    {Code::kPluginNotLoaded,
+     "cuda-enabled jaxlib is not installed|jax plugin configuration error|unable to initialize "
+     "backend 'cuda|unable to initialize backend 'rocm|unable to initialize backend 'gpu|pjrt_api "
+     "already exists|is not in the list of known backends",
+     "jax-version jax-plugin-conflict jax-cuda-major jax-rocm-major library-missing "
+     "library-shadowed framework-unfit framework-incomplete driver-mismatch driver-stub "
+     "devices-hidden",
+     nullptr, "JAX could not start its GPU plugin",
+     "`isa-probe check --jax`, in that environment, says why"},
+    {Code::kPluginNotLoaded, "torch not compiled with cuda enabled", "framework-unfit", nullptr,
+     "this torch is a build for the CPU", "Install a CUDA or ROCm build of torch"},
+
+    // The drivers, their runtimes and NVML
+    {Code::kUnsupportedToolchain,
+     "unsupported toolchain|unsupported_ptx_version|unsupportedptxversion", "driver-too-old",
+     UnsupportedToolchain, nullptr, nullptr, true},
+    {Code::kNoBinaryForGpu,
+     "no kernel image|nobinaryforgpu|no_binary_for_gpu|no binary for gpu|find code object|invalid "
+     "device function|not compatible with the current pytorch|pytorch no longer supports this "
+     "gpu|cuda capability supported by "
+     "this|tensilelibrary|invaliddevicefunction|nokernelimage|this version of pytorch was built "
+     "for",
+     "no-kernels override-cross-family", NoBinary, nullptr, nullptr, true},
+    {Code::kBadCodeObject,
+     "invalid_code_object|invalid_isa|incompatible_arguments|hiperrorinvalidimage|"
+     "hiperrorinvalidkernelfile|hiperrorsharedobjectinitfailed|shared object initialization failed",
+     "override-cross-family runtime-too-old", BadCodeObject},
+    {Code::kBadCodeObject,
+     "device kernel image is "
+     "invalid|cuda_error_invalid_image|cudaerrorinvalidkernelimage|cuda_error_invalid_source",
+     "driver-too-old", nullptr,
+     "the driver refused a cubin, which is most often from a newer CUDA major than its own",
+     "Run `isa-probe inspect` on the file, and build with the ptxas of `isa-probe plan`"},
+    {Code::kBadCodeObject,
+     "ptx jit compilation failed|cuda_error_invalid_ptx|jit compiler library not "
+     "found|jit_compiler_not_found",
+     "driver-too-old", nullptr,
+     "the driver could not compile PTX: it is for a newer GPU or driver, or "
+     "libnvidia-ptxjitcompiler is missing",
+     "Build a cubin, or plan with --route jit. In a container, mount all of the driver's "
+     "libraries"},
+    {Code::kDriverNotUsable,
+     "forward compatibility was "
+     "attempted|compat_not_supported_on_device|compatnotsupportedondevice|error 804",
+     "driver-mismatch driver-compat", nullptr,
+     "a cuda-compat library was loaded, which does not serve GeForce cards",
+     "Take the compat folder out of LD_LIBRARY_PATH and ld.so.conf, or update the driver"},
+    {Code::kDriverNotUsable,
+     "unsupported display driver|system_driver_mismatch|systemdrivermismatch|driver/library "
+     "version mismatch|does not match dso version|error 803",
+     "driver-mismatch driver-compat", nullptr,
+     "the driver's library is of another release than its kernel module",
+     "Reboot after an upgrade, or take a compat or stale libcuda out of LD_LIBRARY_PATH"},
+    {Code::kDriverNotUsable,
+     "driver version is insufficient|insufficientdriver|insufficient_driver|driver on your system "
+     "is too old|call_requires_newer_driver|not supported in the installed cuda driver",
+     "driver-too-old jax-cuda-major driver-stub driver-mismatch", DriverTooOld},
+    {Code::kDriverNotUsable, "is a stub library|stub_library|cudaerrorstublibrary", "driver-stub",
+     nullptr, "the toolkit's link-time stub was loaded in place of the driver",
+     "Take the stubs folder out of LD_LIBRARY_PATH"},
+    {Code::kDriverNotUsable, "system not yet initialized|system_not_ready|error 802", "", nullptr,
+     "the NVSwitch fabric is not up", "Start nvidia-fabricmanager, of the driver's own release"},
+    {Code::kDriverNotUsable,
+     "found no nvidia driver|couldn't communicate with the nvidia driver|driver not "
+     "loaded|drivernotloaded|nvml shared library not found|module is not loaded",
+     "driver-stub driver-broken driver-mismatch devices-unknown", nullptr,
+     "the GPU's driver is not loaded, or is not visible from here",
+     "Install or load it, or start the container with its GPUs"},
+    {Code::kDriverNotUsable,
+     "failed to initialize nvml|cuda unknown error|cuinit: cuda_error_unknown|cuda driver "
+     "initialization failed|error 999",
+     "driver-mismatch driver-stub driver-broken devices-hidden", nullptr,
+     "the driver would not start, as happens after a suspend or when a container loses its devices",
+     "Reload nvidia_uvm, or restart the container"},
+    {Code::kNoDevice,
+     "no cuda-capable device|cuda_error_no_device|cudaerrornodevice|no cuda gpus are available|no "
+     "hip gpus are available|hiperrornodevice|no rocm-capable device|no visible gpu "
+     "devices|invalid device ordinal|unable to open /dev/kfd|no supported devices found",
+     "devices-hidden devices-inaccessible devices-unknown override-malformed driver-mismatch "
+     "driver-stub driver-predates-gpu",
+     nullptr, "the process saw no GPU, or not the one that it asked for",
+     "`isa-probe report`, run as that process was, lists what it can see"},
+    {Code::kGpuFault,
+     "memory access fault by "
+     "gpu|memory_aperture_violation|hsa_status_error_exception|hsa_status_error_illegal_"
+     "instruction|gpu hang",
+     "override-cross-family override", nullptr,
+     "a kernel faulted on the GPU, which the toolchain's versions do not explain",
+     "Run it with AMD_SERIALIZE_KERNEL=3 to find the kernel"},
+    {Code::kGpuFault,
+     "illegal memory access|illegal instruction was encountered|cuda_error_illegal_|misaligned "
+     "address|device-side assert triggered|unspecified launch failure",
+     "", nullptr, "a kernel faulted on the GPU. That is most often a bug in the kernel",
+     "Run it with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer"},
+    {Code::kOutOfMemory,
+     "cuda out of memory|hip out of memory|cuda_error_out_of_memory|cuda error: out of "
+     "memory|hiperroroutofmemory|resource_exhausted: out of memory|cublas_status_alloc_failed",
+     "", nullptr, "the GPU's memory is used up, which is no fault of the toolchain",
+     "Use less, or free the GPU. JAX takes 75% at its start unless "
+     "XLA_PYTHON_CLIENT_PREALLOCATE=false"},
+};
+
+}  // namespace
+
+absl::Span<const KnownError> KnownErrors() { return kKnownErrors; }
+
+}  // namespace isaprobe::internal

@@ -1,0 +1,19 @@
+// A plan as mlir-opt's passes: one attaches the target, and one builds with the plan's tools.
+
+#ifndef ISAPROBE_LIB_EXPORTS_MLIR_FLAGS_H_
+#define ISAPROBE_LIB_EXPORTS_MLIR_FLAGS_H_
+
+#include <vector>
+
+#include "isaprobe/doctor.h"
+#include "lib/model/finding.h"
+#include "lib/model/inventory.h"
+
+namespace isaprobe::internal {
+
+void SetMlirFlags(const Plan& plan, const Inventory& inventory, doctor::Flags::Line& line,
+                  std::vector<Finding>& warnings);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_EXPORTS_MLIR_FLAGS_H_

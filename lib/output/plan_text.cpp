@@ -1,0 +1,87 @@
+#include "lib/output/plan_text.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "lib/model/tool_kind.h"
+#include "lib/output/quiet_notes.h"
+#include "lib/support/paths.h"
+
+namespace isaprobe::internal {
+namespace {
+
+std::string ToolText(absl::string_view name, const Tool& tool) {
+  return absl::StrCat(name, " ", tool.version.ToString(), ", ",
+                      tool.path.empty() ? "not installed" : tool.path);
+}
+
+void NvidiaRows(const Plan& plan, const NvidiaPlan& nvidia, Page& page) {
+  page.Row("target",
+           absl::StrCat(plan.llvm.cpu, ", PTX ", nvidia.ptx_isa.ToString(),
+                        nvidia.arch == plan.llvm.cpu ? "" : ", assembled for " + nvidia.arch));
+  const InlinePtx& most = nvidia.inline_ptx;
+  if (most.target != plan.llvm.cpu || (page.verbose() && most.ptx_isa != nvidia.ptx_isa)) {
+    page.Row("inline PTX", absl::StrCat(most.target, ", PTX ", most.ptx_isa.ToString()));
+  }
+  page.Row("assembler", nvidia.assembler
+                            ? ToolText(AssemblerKind(nvidia.route).name, *nvidia.assembler)
+                            : "the driver's JIT");
+  if (!plan.bitcode.empty()) page.Row("bitcode", plan.bitcode[0]);
+}
+
+void AmdRows(const Plan& plan, const AmdPlan& amd, Page& page) {
+  page.Row(
+      "target",
+      absl::StrCat(amd.target_id, ", code object v", amd.code_object_version, ", wave",
+                   amd.wavefront_size,
+                   amd.lds_bytes > 0 ? absl::StrCat(", ", amd.lds_bytes / 1024, " KiB LDS") : ""));
+  if (plan.bitcode.empty()) return;
+  page.Row("bitcode", absl::StrCat(DirName(plan.bitcode[0]), " (", plan.bitcode.size(), " files)"));
+  if (page.verbose()) {
+    page.Row("", absl::StrJoin(plan.bitcode, " ", [](std::string* out, const std::string& file) {
+               *out += BaseName(file);
+             }));
+  }
+}
+
+// LLVM's AMD features would fill a screen, so only the short names lead.
+std::string FeaturesText(const Plan& plan, bool verbose) {
+  if (plan.nvidia || verbose) return absl::StrJoin(plan.features, " ");
+  std::vector<std::string> shown;
+  for (const char* name : {"mfma", "wmma", "xf32", "fp8-fnuz", "fp8-ocp", "fp4"}) {
+    if (plan.HasFeature(name)) shown.emplace_back(name);
+  }
+  shown.push_back(absl::StrCat("(--verbose lists all ", plan.features.size(), ")"));
+  return absl::StrJoin(shown, " ");
+}
+
+}  // namespace
+
+void AnswerRows(const absl::StatusOr<Plan>& answer, Page& page) {
+  if (!answer.ok()) {
+    page.NoteRows("no plan", RefusalOf(answer.status()), Ink::kBad);
+    return;
+  }
+  const Plan& plan = *answer;
+  if (plan.nvidia) NvidiaRows(plan, *plan.nvidia, page);
+  if (plan.amd) AmdRows(plan, *plan.amd, page);
+  if (plan.linker) page.Row("linker", ToolText(plan.nvidia ? "nvlink" : "ld.lld", *plan.linker));
+  page.Row("llvm",
+           absl::StrCat(plan.llvm_version.ToString(), ": ", plan.llvm.triple, " ", plan.llvm.cpu,
+                        plan.llvm.features.empty() ? "" : " ", plan.llvm.features));
+  if (!plan.module_flags.empty()) {
+    page.Row("IR flags", absl::StrJoin(plan.module_flags, " ", absl::PairFormatter("=")));
+  }
+  if (!plan.features.empty()) page.Row("features", FeaturesText(plan, page.verbose()));
+  page.Row("limited by",
+           plan.limited_by.empty() ? "no one part" : absl::StrJoin(plan.limited_by, ", "));
+  if (page.verbose()) page.Row("fingerprint", plan.fingerprint);
+  for (const Note& note : page.verbose() ? plan.notes : QuietNotes(plan.notes)) {
+    page.NoteRows("note", note, Ink::kWarn);
+  }
+}
+
+}  // namespace isaprobe::internal

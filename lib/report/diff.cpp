@@ -1,0 +1,62 @@
+#include "lib/report/diff.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "lib/amd/negotiate/features.h"
+#include "lib/model/codes.h"
+#include "lib/model/finding.h"
+#include "lib/model/gpu.h"
+#include "lib/model/inventory.h"
+#include "lib/model/sm_target.h"
+#include "lib/nvidia/negotiate/features.h"
+#include "lib/session/gpu_lists.h"
+#include "lib/support/containers.h"
+#include "lib/support/status_macros.h"
+#include "lib/verdicts/query.h"
+
+namespace isaprobe::internal {
+namespace {
+
+absl::StatusOr<doctor::TargetDiff::Side> SideOf(const LlvmFacts& llvm, const Gpu& gpu) {
+  if (gpu.sm() != nullptr) {
+    SmTarget target = *gpu.sm();
+    if (target.suffix == SmSuffix::kBase && PtxFloor(target.With(SmSuffix::kArch))) {
+      target.suffix = SmSuffix::kArch;
+    }
+    if (const std::optional<Version> floor = PtxFloor(target)) {
+      return doctor::TargetDiff::Side{
+          target.Name(), NvidiaFeatures(target), {{"oldest_ptx_isa", floor->ToString()}}};
+    }
+  } else {
+    const GfxTraits traits = TraitsOf(llvm, gpu.gfx()->processor);
+    if (!traits.unknown) {
+      return doctor::TargetDiff::Side{gpu.gfx()->processor, traits.features, traits.Properties()};
+    }
+  }
+  return Refusal(Code::kUnknownGpu,
+                 absl::StrCat("nothing is known about the features of ", gpu.Name()),
+                 SuggestGpu(gpu.Name()) + "Check the name");
+}
+
+}  // namespace
+
+absl::StatusOr<doctor::TargetDiff> DiffTargets(Session& session, const doctor::Query& query) {
+  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, NamedGpus(query.gpus, query.request));
+  if (gpus.size() != 2) {
+    return Refusal(Code::kBadUsage, "diff compares two targets",
+                   "Name two, such as gfx942 and gfx950");
+  }
+  doctor::TargetDiff diff;
+  ISAPROBE_ASSIGN_OR_RETURN(diff.a, SideOf(session.Llvm(), gpus[0]));
+  ISAPROBE_ASSIGN_OR_RETURN(diff.b, SideOf(session.Llvm(), gpus[1]));
+  std::vector<std::string> only_a = Without(diff.a.only, diff.b.only);
+  diff.b.only = Without(diff.b.only, diff.a.only);
+  diff.a.only = std::move(only_a);
+  return diff;
+}
+
+}  // namespace isaprobe::internal

@@ -1,0 +1,185 @@
+#include "lib/report/report.h"
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "isaprobe/prober.h"
+#include "lib/diagnosis/diagnosis.h"
+#include "lib/frameworks/describe.h"
+#include "lib/frameworks/frameworks.h"
+#include "lib/model/codes.h"
+#include "lib/model/decision.h"
+#include "lib/model/driver_note.h"
+#include "lib/model/finding.h"
+#include "lib/model/gfx_target.h"
+#include "lib/model/gpu.h"
+#include "lib/model/inventory.h"
+#include "lib/model/recorded.h"
+#include "lib/model/remedy.h"
+#include "lib/model/sm_target.h"
+#include "lib/model/tool_kind.h"
+#include "lib/support/paths.h"
+#include "lib/support/status_macros.h"
+#include "lib/vendors/negotiate.h"
+#include "lib/verdicts/query.h"
+
+namespace isaprobe::internal {
+namespace {
+
+constexpr std::size_t kMaxErrorBytes = std::size_t{16} << 20;
+
+// With no GPU, shows what the tools here, or else a recorded CUDA, would do.
+std::optional<GpuDecision> Example(const Inventory& inventory, const Request& request) {
+  const Gpu hopper(SmTarget{90});
+  for (const Gpu& gpu : {hopper, Gpu(GfxTarget{"gfx942"})}) {
+    if (gpu == hopper ? inventory.assemblers.empty() : inventory.device_libs.empty()) continue;
+    Decision decision = NegotiateAsIs(inventory, gpu, request);
+    if (decision.plan.ok()) return GpuDecision{gpu, std::move(decision)};
+  }
+  Inventory what_if;
+  what_if.llvm = inventory.llvm;
+  what_if.assemblers = {RecordedCudaReleases().back()};
+  Decision decision = NegotiateAsIs(what_if, hopper, request);
+  if (!decision.plan.ok()) return std::nullopt;
+  return GpuDecision{hopper, {std::move(decision.plan), {}, {}}};
+}
+
+std::optional<doctor::Standing> StandingOf(const Candidate& candidate, const Decision& decision) {
+  using Kind = doctor::Standing::Kind;
+  constexpr Kind kKindOfLoss[] = {Kind::kBroken, Kind::kUnfit, Kind::kWorse, Kind::kLater};
+  if (const auto loser = decision.losers.find(candidate.path); loser != decision.losers.end()) {
+    return doctor::Standing{kKindOfLoss[static_cast<int>(loser->second.kind)],
+                            loser->second.reason};
+  }
+  if (!decision.plan.ok()) return std::nullopt;
+  const Plan& plan = *decision.plan;
+  const bool chosen =
+      (plan.linker && plan.linker->path == candidate.path) ||
+      (plan.nvidia && plan.nvidia->assembler && plan.nvidia->assembler->path == candidate.path) ||
+      (!plan.bitcode.empty() &&
+       (plan.amd ? DirName(plan.bitcode[0]) : plan.bitcode[0]) == candidate.path);
+  return chosen ? std::optional(doctor::Standing{}) : std::nullopt;
+}
+
+std::vector<doctor::Candidate> DescribeCandidates(const Inventory& inventory,
+                                                  const std::vector<GpuDecision>& decisions) {
+  std::vector<doctor::Candidate> rows;
+  const auto add = [&](const char* kind, const Candidate& candidate, const std::string& version) {
+    doctor::Candidate row{kind,
+                          candidate.path,
+                          candidate.origin.Label(),
+                          candidate.Usable() ? version : "",
+                          NameOf(candidate.source),
+                          candidate.problem,
+                          {}};
+    for (const auto& [gpu, decision] : decisions) {
+      if (auto standing = StandingOf(candidate, decision)) {
+        row.standings[gpu.Name()] = *std::move(standing);
+      }
+    }
+    rows.push_back(std::move(row));
+  };
+  const auto add_tools = [&](ToolList list) {
+    for (const Program& tool : inventory.Tools(list)) {
+      add(tool.kind->name, tool, tool.version.ToString());
+    }
+  };
+  add_tools(ToolList::kAssemblers);
+  add_tools(ToolList::kNvlinks);
+  for (const Libdevice& libdevice : inventory.libdevices) add("libdevice", libdevice, "");
+  for (const DeviceLibs& libs : inventory.device_libs) {
+    add(kDeviceLibsKind, libs, libs.files.empty() ? "empty" : "LLVM " + libs.producer.ToString());
+  }
+  add_tools(ToolList::kLlds);
+  add_tools(ToolList::kOthers);
+  return rows;
+}
+
+doctor::Report::Llvm DescribeLlvmInUse(const LlvmFacts& facts) {
+  doctor::Report::Llvm llvm{{facts.version,
+                             facts.revision,
+                             {},
+                             facts.ptx,
+                             facts.gfx,
+                             facts.amd_module_flags,
+                             facts.amd_subarch},
+                            NameOf(facts.source),
+                            facts.llc,
+                            facts.library,
+                            facts.amd_generator ? facts.amd_generator->library : "",
+                            {}};
+  std::vector<std::string>& sm = llvm.description.sm.emplace();
+  for (const SmTarget target : facts.sm) sm.push_back(target.Name());
+  for (const LlvmFact fact : facts.assumed) llvm.assumed.push_back(NameOf(fact));
+  return llvm;
+}
+
+void DescribeMachine(const Inventory& inventory, Audience audience, doctor::Report& report) {
+  report.devices = inventory.devices.AsDevices();
+  report.device_notes = Worded(inventory.devices.notes, audience);
+  report.device_errors = Worded(inventory.devices.FailuresToTell(), audience);
+  const Driver& driver = inventory.driver;
+  report.driver = {NameOf(driver.kind), driver.cuda,           driver.release,
+                   driver.path,         NameOf(driver.source), {}};
+  if (const std::optional<Finding> note = DriverNote(driver)) {
+    report.driver.note = Worded(*note, audience);
+  }
+  report.rocm = {inventory.rocm.version, inventory.rocm.root, NameOf(inventory.rocm.source)};
+  report.llvm = DescribeLlvmInUse(inventory.llvm);
+  report.variables = inventory.variables;
+}
+
+}  // namespace
+
+absl::StatusOr<doctor::Report> MakeReport(Session& session, const doctor::Query& query,
+                                          const doctor::ReportOptions& options) {
+  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, ChosenGpusIfAny(session, query));
+  const Inventory& inventory =
+      WithFrameworks(session, options.thorough || AssemblerKind(query.request.route).slow_to_ask);
+  std::vector<GpuDecision> decisions;
+  if (!gpus.empty()) {
+    ISAPROBE_ASSIGN_OR_RETURN(decisions, DecideAll(session, query));
+  }
+  for (const auto& [gpu, decision] : decisions) {
+    if (absl::IsInvalidArgument(decision.plan.status())) return decision.plan.status();
+  }
+  doctor::Report report;
+  DescribeMachine(inventory, session.audience(), report);
+  if (inventory.frameworks) {
+    report.frameworks = DescribeFrameworks(inventory, gpus, session.audience());
+  }
+  report.plans = WordedPlans(decisions, session.audience());
+  if (std::optional<GpuDecision> example =
+          gpus.empty() ? Example(inventory, query.request) : std::nullopt) {
+    report.example = *example->decision.WordedFor(session.audience());
+    decisions.push_back(*std::move(example));
+  }
+  report.candidates = DescribeCandidates(inventory, decisions);
+  std::set<absl::string_view> seen;
+  for (const std::string& place : session.search().log()) {
+    if (seen.insert(place).second) report.searched.push_back(place);
+  }
+  if (options.error_text) {
+    ISAPROBE_ASSIGN_OR_RETURN(report.diagnosis, MakeDiagnosis(session, *options.error_text, query));
+  }
+  return report;
+}
+
+absl::StatusOr<doctor::Diagnosis> MakeDiagnosis(Session& session, absl::string_view error_text,
+                                                const doctor::Query& query) {
+  if (error_text.size() > kMaxErrorBytes) {
+    return Refusal(Code::kBadUsage,
+                   absl::StrCat("the error text is longer than ", kMaxErrorBytes, " bytes"),
+                   "Pass the end of the log, as with `tail -n 1000`");
+  }
+  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, ChosenGpusIfAny(session, query));
+  const auto [causes, faults] = Diagnose(error_text, session, gpus);
+  return doctor::Diagnosis{Worded(causes, session.audience()), Worded(faults, session.audience())};
+}
+
+}  // namespace isaprobe::internal

@@ -1,0 +1,203 @@
+#include "lib/verdicts/load_findings.h"
+
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "lib/environment/vendor_libraries.h"
+#include "lib/model/codes.h"
+#include "lib/support/containers.h"
+#include "lib/support/paths.h"
+#include "lib/support/shell.h"
+#include "lib/support/strings.h"
+#include "lib/support/unicode.h"
+#include "lib/system/files.h"
+
+namespace isaprobe::internal {
+namespace {
+
+using Kind = LoadFailure::Kind;
+
+// The wheel that has a library, in the range that the package or its host was built with.
+std::string WheelFor(const Importer& importer, const std::string& library, int cuda) {
+  const std::string name = PipPackageOf(library, cuda);
+  for (const Package* package : {importer.package, importer.host}) {
+    if (package == nullptr) continue;
+    for (const Requirement& requirement : package->requirements) {
+      if (requirement.name == name) return requirement.Spec();
+    }
+  }
+  return name;
+}
+
+Remedy OtherBuild(const Importer& importer, absl::string_view made_for) {
+  const std::string name = importer.package != nullptr ? importer.package->name : importer.label;
+  return absl::StrCat("Install a build of ", Printable(name), " for ", made_for,
+                      ", from its makers' own index or from source");
+}
+
+Remedy MissingRemedy(Environment& environment, const Importer& importer,
+                     const std::vector<std::string>& missing) {
+  std::optional<Version> cuda = importer.cuda;
+  for (const std::string& library : missing)
+    cuda = CudaOfLibrary(library) ? CudaOfLibrary(library) : cuda;
+  // Two CUDA majors in one process rarely work, and an older driver runs nothing of a newer one.
+  const std::optional<Version>& driver = environment.session().inventory().driver.cuda;
+  const std::optional<Version> usable = importer.host_cuda ? importer.host_cuda
+                                        : driver < cuda    ? driver
+                                                           : std::nullopt;
+  if (cuda && usable && usable->major != cuda->major)
+    return OtherBuild(importer, absl::StrCat("CUDA ", usable->major));
+
+  const bool is_amd = absl::c_any_of(missing, IsAmdLibrary);
+  std::vector<std::string> folders;
+  for (const Place& root :
+       environment.session().Installs(is_amd ? Vendor::kAmd : Vendor::kNvidia)) {
+    for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
+  }
+  std::vector<std::string> holders;
+  std::vector<std::string> wheels;
+  for (const std::string& library : missing) {
+    std::string copy = environment.WheelCopy(library);
+    if (copy.empty()) copy = FirstFileIn(folders, library);
+    if (!copy.empty()) {
+      AddOnce(holders, DirName(copy));
+    } else if (is_amd) {
+      return "Install ROCm's runtime and libraries, of the release that it was built for, and add "
+             "their folder to LD_LIBRARY_PATH";
+    } else if (!IsNvidiaLibrary(library)) {
+      return importer.host != nullptr ? OtherBuild(importer, importer.host->Label())
+                                      : Remedy("Install what provides ", Printable(library),
+                                               ", or install ", importer.label, " again");
+    } else {
+      const int major = cuda.value_or(importer.host_cuda.value_or(Version{12})).major;
+      const std::string wheel = WheelFor(importer, library, major);
+      const Package* installed = environment.Find(PipPackageOf(library, major));
+      if (installed != nullptr && Requirement::Parse(wheel)->Accepts(installed->version) &&
+          wheels.empty())
+        wheels.emplace_back("--force-reinstall --no-deps");
+      AddOnce(wheels, PrintableShellWord(wheel));
+    }
+  }
+  if (!wheels.empty()) return Install{Install::With::kPip, absl::StrJoin(wheels, " ")};
+  return absl::StrCat("Add ", Printable(absl::StrJoin(holders, ":")), " to LD_LIBRARY_PATH");
+}
+
+Finding ExplainMissing(Environment& environment, const Importer& importer,
+                       const LoadFailure& failure) {
+  const std::string names = Printable(absl::StrJoin(failure.what, ", "));
+  if (absl::c_all_of(failure.what, [&](const std::string& name) {
+        return environment.libraries().DependsOnWorkingDirectory(name);
+      })) {
+    return {Code::kNotExamined,
+            absl::StrCat(importer.label, " can find ", names,
+                         " only through a relative entry of LD_LIBRARY_PATH"),
+            "Make that entry absolute"};
+  }
+  std::string built_for;
+  for (const std::string& library : failure.what) {
+    if (const std::optional<Version> cuda = CudaOfLibrary(library);
+        cuda && importer.host_cuda && cuda->major != importer.host_cuda->major) {
+      built_for = absl::StrCat(": it is built for CUDA ", cuda->major, ", and ",
+                               importer.host->Label(), " for CUDA ", importer.host_cuda->major);
+    }
+  }
+  return {Code::kLibraryMissing, absl::StrCat(importer.label, " cannot load ", names, built_for),
+          MissingRemedy(environment, importer, failure.what)};
+}
+
+// What std::string is called tells which of libstdc++'s two ABIs a library was built with.
+bool UsesString(const std::string& symbol) {
+  return absl::StrContains(Demangled(symbol), "string");
+}
+
+Finding ExplainSymbol(Environment& environment, const Importer& importer,
+                      const LoadFailure& failure) {
+  const std::string& symbol = failure.what[0];
+  const std::string lacked =
+      failure.kind == Kind::kVersion ? "the version " + symbol : Demangled(symbol).substr(0, 200);
+  const std::string user = BaseName(failure.by);
+  const std::string folder = DirName(failure.provider);
+  const std::string variable = environment.search().Variable("LD_LIBRARY_PATH").value_or("");
+  const bool from_variable = !failure.provider.empty() &&
+                             absl::c_any_of(SplitOn(variable, ":;"), [&](const std::string& entry) {
+                               return RealPath(entry) == folder;
+                             });
+  if (from_variable) {
+    return {
+        Code::kLibraryShadowed,
+        Printable(absl::StrCat("LD_LIBRARY_PATH makes ", importer.label, " load ", failure.provider,
+                               ", which lacks ", lacked, " for ", user,
+                               failure.hidden.empty() ? "" : " and hides pip's ", failure.hidden)),
+        absl::StrCat("Take ", Printable(folder), " out of LD_LIBRARY_PATH")};
+  }
+  const std::string provider = BaseName(failure.provider);
+  Finding finding{
+      Code::kSymbolMissing,
+      Printable(absl::StrCat(importer.label, " cannot load ", user, ": ",
+                             provider.empty() ? "nothing defines " : failure.provider + " lacks ",
+                             lacked))};
+  if (absl::StartsWith(symbol, "GLIBC_")) {
+    finding.remedy =
+        "Install a build for an older manylinux, or use a container with a newer glibc";
+  } else if (absl::StartsWith(provider, "libstdc++")) {
+    finding.remedy =
+        "Use a newer libstdc++, such as conda-forge's libstdcxx, or a build for an older system";
+  } else if (absl::c_linear_search(environment.libraries().preloads(), failure.provider)) {
+    finding.remedy = absl::StrCat("Take ", Printable(failure.provider), " out of LD_PRELOAD");
+  } else if (IsNvidiaLibrary(provider)) {
+    const int major =
+        CudaOfLibrary(provider)
+            .value_or(importer.cuda.value_or(importer.host_cuda.value_or(Version{12})))
+            .major;
+    finding.remedy = Install{Install::With::kPip,
+                             "-U " + PrintableShellWord(WheelFor(importer, provider, major))};
+  } else if (importer.host != nullptr) {
+    absl::StrAppend(&finding.message, ". It is built for another ", importer.host->name,
+                    UsesString(symbol) ? " or C++ ABI" : "", " than ", importer.host->Label());
+    finding.remedy = OtherBuild(importer, importer.host->Label());
+  } else {
+    finding.remedy = OtherBuild(importer, "these libraries");
+  }
+  return finding;
+}
+
+}  // namespace
+
+Finding ExplainFailure(Environment& environment, const Importer& importer,
+                       const LoadFailure& failure) {
+  if (failure.kind == Kind::kMissing) return ExplainMissing(environment, importer, failure);
+  if (failure.kind == Kind::kUnreadable) {
+    return Unreadable(
+        absl::UnavailableError(absl::StrCat(importer.label, " loads ", failure.what[0])));
+  }
+  if (failure.kind != Kind::kDamaged) return ExplainSymbol(environment, importer, failure);
+  return {Code::kLibraryMissing,
+          absl::StrCat(importer.label, " loads ", Printable(failure.provider),
+                       ", which is cut short or damaged"),
+          "Reinstall the package that has it"};
+}
+
+std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Process& process) {
+  if (process.replaced().empty()) return std::nullopt;
+  return Finding{
+      Code::kLibraryShadowed,
+      Printable(absl::StrCat("LD_LIBRARY_PATH makes ", label, " load ",
+                             absl::StrJoin(process.replaced(), ", "), " in place of pip's")),
+      absl::StrCat("If it misbehaves, take ", Printable(DirName(process.replaced()[0])),
+                   " out of LD_LIBRARY_PATH")};
+}
+
+Finding NotInstalledWhole(const std::string& name, const std::string& version,
+                          const std::string& what) {
+  // A suffix such as "+cu124" may be in torch's files only, and pip needs none.
+  const std::string pin = absl::StrCat(name, "==", version.substr(0, version.find('+')));
+  return {Code::kFrameworkIncomplete,
+          Printable(absl::StrCat(name, " ", version, " is not installed whole: ", what)),
+          {Install{Install::With::kPip, "--force-reinstall --no-deps " + PrintableShellWord(pin)},
+           ", from where you had it"}};
+}
+
+}  // namespace isaprobe::internal

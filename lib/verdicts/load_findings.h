@@ -1,0 +1,37 @@
+// Words a failure to load, and works out its fix.
+
+#ifndef ISAPROBE_LIB_VERDICTS_LOAD_FINDINGS_H_
+#define ISAPROBE_LIB_VERDICTS_LOAD_FINDINGS_H_
+
+#include <optional>
+#include <string>
+
+#include "isaprobe/version.h"
+#include "lib/environment/environment.h"
+#include "lib/environment/loader.h"
+#include "lib/model/finding.h"
+
+namespace isaprobe::internal {
+
+// Who tried to load it.
+struct Importer {
+  std::string label;
+  const Package* package;            // May be null.
+  std::optional<Version> cuda = {};  // The CUDA major that it is known to be for.
+  const Package* host = nullptr;     // The framework that it extends.
+  std::optional<Version> host_cuda = {};
+};
+
+// Its code is kNotExamined if the failure is not certain.
+Finding ExplainFailure(Environment& environment, const Importer& importer,
+                       const LoadFailure& failure);
+
+// The note for a process in which LD_LIBRARY_PATH replaced libraries, to no harm that can be seen.
+std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Process& process);
+
+Finding NotInstalledWhole(const std::string& name, const std::string& version,
+                          const std::string& what);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_VERDICTS_LOAD_FINDINGS_H_
