@@ -31,6 +31,11 @@ const Package* Environment::Find(absl::string_view name) const {
   return package == packages_.end() ? nullptr : &*package;
 }
 
+bool Environment::HasLostModule(const Package& package, absl::string_view module) const {
+  const std::string init = JoinPath(module, "__init__.py");
+  return Module(init).empty() && package.Lists(init);
+}
+
 std::string Environment::WheelCopy(const std::string& name) const {
   return FirstFileIn(wheel_folders_, name);
 }

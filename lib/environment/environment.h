@@ -34,6 +34,8 @@ class Environment {
   const Package* Find(absl::string_view name) const;
   // The first match of `pattern` in a folder that Python imports from, or "".
   std::string Module(const std::string& pattern) const { return path_.Find(pattern); }
+  // Whether the package's own list of files has a module that is not there.
+  bool HasLostModule(const Package& package, absl::string_view module) const;
   // The copy of the library `name` among NVIDIA's and AMD's wheels, or "".
   std::string WheelCopy(const std::string& name) const;
   // A Python process that has imported nothing yet.

@@ -40,6 +40,13 @@ bool Steers(const std::string& variable, const Framework& framework) {
          MatchesAny(variable, (*rules)->variables);
 }
 
+bool PicksATool(const std::string& variable, const std::vector<Framework>& frameworks) {
+  return absl::c_any_of(frameworks, [&](const Framework& framework) {
+    return absl::c_any_of(framework.tools,
+                          [&](const PickedTool& tool) { return tool.variable == variable; });
+  });
+}
+
 // The label of a framework that fails once `variable` is set, or "". One that it does not steer
 // counts only if it worked before.
 std::string Harmed(const Inventory& inventory, const std::string& variable,
@@ -97,7 +104,9 @@ void FitToFrameworks(Session& session, const std::vector<Gpu>& gpus, Variables& 
     const std::string& name = variable.first;
     const bool steers =
         absl::c_any_of(frameworks, [&](const Framework& each) { return Steers(name, each); });
-    if (steers && (!named_ptxas || name == "TRITON_LIBDEVICE_PATH")) continue;
+    if (steers &&
+        (!named_ptxas || (absl::StartsWith(name, "TRITON_") && !PicksATool(name, frameworks))))
+      continue;
     std::string harmed = name == "CUDA_HOME" ? TorchAgainst(inventory, variable.second) : "";
     if (harmed.empty() && !session.from_snapshot() &&
         (steers || name == "CUDA_HOME" || name == "LD_LIBRARY_PATH") &&

@@ -133,7 +133,7 @@ void ReadJax(Environment& environment, std::vector<Framework>& found) {
   std::optional<Framework> base = FindFramework(environment, "jax", {"jax"}, "jax", "version.py");
   if (!base) return;
   if (const Package* jaxlib = environment.Find("jaxlib");
-      jaxlib != nullptr && !base->unread && HasLostModule(environment, *jaxlib, "jaxlib")) {
+      jaxlib != nullptr && !base->unread && environment.HasLostModule(*jaxlib, "jaxlib")) {
     AddIncomplete(JoinPath(jaxlib->Site(), "jaxlib/__init__.py") + " is missing", *base, jaxlib);
   }
   const std::size_t before = found.size();

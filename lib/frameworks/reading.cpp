@@ -91,16 +91,10 @@ std::optional<Framework> FindFramework(Environment& environment, const char* nam
   if (claims.empty()) environment.AddBareModule(names[0], framework.version, framework.folder);
   if (!init.empty()) return framework;
   framework.unread = true;
-  if (HasLostModule(environment, *claims[0], module)) {
+  if (environment.HasLostModule(*claims[0], module)) {
     AddIncomplete(JoinPath(claims[0]->Site(), module) + "/__init__.py is missing", framework);
   }
   return framework;
-}
-
-bool HasLostModule(const Environment& environment, const Package& package,
-                   absl::string_view module) {
-  const std::string init = JoinPath(module, "__init__.py");
-  return environment.Module(init).empty() && package.Lists(init);
 }
 
 PickedTool AskTool(Environment& environment, const ToolKind& kind, const std::string& path) {

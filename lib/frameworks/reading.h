@@ -24,10 +24,6 @@ std::optional<Framework> FindFramework(Environment& environment, const char* nam
                                        const std::vector<std::string>& names, const char* module,
                                        const char* version_file);
 
-// Whether the package's own list of files has a module that is not there.
-bool HasLostModule(const Environment& environment, const Package& package,
-                   absl::string_view module);
-
 PickedTool AskTool(Environment& environment, const ToolKind& kind, const std::string& path);
 // Notes the version of the LLVM in `library`, and with `lists` what it can target.
 void ReadLlvm(const Environment& environment, const std::string& library, bool lists,

@@ -224,7 +224,9 @@ class LoadingJudge {
     Finding finding = ExplainFailure(environment_, importer, failure);
     // What a broken pin or file has caused goes away with that.
     for (const Subject& other : subjects_.all) {
-      const bool is_cause = &other == &subject || other.Owns(failure.provider);
+      const bool has_lost_it =
+          failure.kind == LoadFailure::Kind::kMissing && Contains(other.lost, failure.what[0]);
+      const bool is_cause = &other == &subject || other.Owns(failure.provider) || has_lost_it;
       if (is_cause && !other.facts.faults.empty() && finding.code != Code::kLibraryShadowed &&
           other.facts.faults[0].code != Code::kLibraryMissing) {
         finding.remedy = other.facts.faults[0].remedy;
@@ -315,7 +317,10 @@ class LoadingJudge {
     facts.cuda = CudaOf(all);
     for (const Opened& library : all) {
       if (library.failure && IsOptionalBackEnd(library, all)) continue;
-      const bool counts = library.elf->has_kernels || IsEssential(library, all);
+      const bool vendors_clash =
+          library.failure && library.failure->kind != LoadFailure::Kind::kMissing &&
+          IsVendorLibrary(BaseName(library.failure->by)) && !subject.Owns(library.failure->by);
+      const bool counts = library.elf->has_kernels || vendors_clash || IsEssential(library, all);
       const bool has_better_twin =
           library.failure && absl::c_any_of(all, [&](const Opened& other) {
             return !other.failure && AlternativesKey(other.path) == AlternativesKey(library.path);

@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "lib/elf/elf_library.h"
 #include "lib/elf/image_paths.h"
 #include "lib/environment/vendor_libraries.h"
@@ -34,19 +35,23 @@ struct Listing {
   bool holds_gpu_code = false;
 };
 
-bool TouchesGpu(const ListedFile& file) {
+// A library that is half written, or closed to us, may have GPU code, so it is not passed over.
+bool MayTouchGpu(const ListedFile& file) {
   const absl::StatusOr<std::unique_ptr<ElfLibrary>> library = ElfLibrary::Open(file.path);
-  return library.ok() && ((*library)->has_kernels ||
-                          absl::c_any_of((*library)->needed, [](const std::string& name) {
-                            return IsNvidiaLibrary(name) || IsAmdLibrary(name) ||
-                                   name == "libcuda.so.1";
-                          }));
+  if (!library.ok()) {
+    const FileInfo info = Stat(file.path);
+    return info.is_file && (info.size < file.size || !CanOpen(file.path));
+  }
+  return (*library)->has_kernels || absl::c_any_of((*library)->needed, [](const std::string& name) {
+           return IsNvidiaLibrary(name) || IsAmdLibrary(name) || name == "libcuda.so.1";
+         });
 }
 
-// A wheel with a library that cannot be read may be one of ours, so it is not passed over.
-bool MayTouchGpu(const ListedFile& file) {
-  const FileInfo info = Stat(file.path);
-  return TouchesGpu(file) || (info.Exists() && !CanOpen(file.path));
+// Whether a package has lost a library that another one links.
+bool HasLostOneOf(const Listing& listing, const std::set<std::string>& linked) {
+  return absl::c_any_of(listing.files, [&](const ListedFile& file) {
+    return linked.count(BaseName(file.path)) > 0 && !Stat(file.path).Exists();
+  });
 }
 
 Listing List(const Package& package, Environment& environment, bool is_framework) {
@@ -118,6 +123,7 @@ void CheckFiles(Environment& environment, const Listing& listing, const Claims& 
     if (status.ok()) {
       subject.libraries.push_back(file.path);
     } else if (!info.Exists() && absl::IsNotFound(status)) {
+      subject.lost.push_back(BaseName(file.path));
       if (facts.faults.empty())
         facts.faults.push_back(
             NotInstalledWhole(package.name, package.version, file.path + " is missing"));
@@ -132,6 +138,12 @@ void CheckFiles(Environment& environment, const Listing& listing, const Claims& 
     } else if (!absl::IsUnimplemented(status)) {
       facts.unknowns.push_back(Unreadable(status));
     }
+  }
+  const std::string module = absl::StrReplaceAll(package.name, {{"-", "_"}});
+  if (facts.faults.empty() && !subject.is_framework && environment.HasLostModule(package, module)) {
+    facts.faults.push_back(
+        NotInstalledWhole(package.name, package.version,
+                          JoinPath(package.Site(), module) + "/__init__.py is missing"));
   }
   const std::optional<Version>& python = environment.marker_values().python;
   if (const std::vector<std::string> tags = package.Tags();
@@ -164,10 +176,17 @@ Subjects FindSubjects(Environment& environment,
   const std::vector<Listing> listings = ListAll(environment, is_framework);
   Claims claims;
   std::set<std::string> holders;
+  std::set<std::string> linked;
   for (const Listing& listing : listings) {
     for (const ListedFile& file : listing.files)
       claims.emplace(file.path, std::pair(listing.package, file.size));
-    if (listing.holds_gpu_code) holders.insert(listing.package->name);
+    if (!listing.holds_gpu_code) continue;
+    holders.insert(listing.package->name);
+    for (const ListedFile& file : listing.files) {
+      const auto& elf = environment.libraries().Read(file.path);
+      if (elf.ok()) linked.insert((*elf)->needed.begin(), (*elf)->needed.end());
+    }
+    environment.libraries().ReleasePages();
   }
   Subjects subjects{{}, environment.import_path().unknowns};
   for (const Listing& listing : listings) {
@@ -178,7 +197,7 @@ Subjects FindSubjects(Environment& environment,
              (each.AppliesTo(environment.marker_values()) ||
               absl::StartsWith(package.name, "cuda-toolkit"));
     });
-    if (!listing.holds_gpu_code && !needs_gpu_code) {
+    if (!listing.holds_gpu_code && !needs_gpu_code && !HasLostOneOf(listing, linked)) {
       if (absl::IsPermissionDenied(listing.fault))
         subjects.unknowns.push_back(Unreadable(listing.fault));
       continue;

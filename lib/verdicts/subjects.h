@@ -19,6 +19,7 @@ struct Subject {
   PackageFacts facts;
   bool is_framework = false;
   std::vector<std::string> libraries = {};  // The paths of those that are there, and whole.
+  std::vector<std::string> lost = {};       // The names of those that are missing.
 
   bool Owns(const std::string& path) const;
 };

@@ -53,10 +53,12 @@ def bytes_of(image: str) -> bytes:
     """A kernel that stores the image's index in IMAGES."""
     target, release = target_of(image), image.partition("@")[2]
     is_ptx = image.startswith("ptx")
-    version = release if is_ptx else {"11.8": "7.8", "12.8": "8.7"}.get(release, "8.8")
+    version = (
+        release if is_ptx else {"11.8": "7.8", "12.6": "8.5", "12.8": "8.7"}.get(release, "8.8")
+    )
     text = f".version {version}\n.target sm_{target}\n.address_size 64\n"
     text += ".visible .entry k(.param .u64 p) {\n.reg .u64 a;\nld.param.u64 a, [p];\n"
-    text += f"st.global.u32 [a], {IMAGES.index(image)};\nret;\n}}\n"
+    text += f"st.global.u32 [a], {[*IMAGES, image].index(image)};\nret;\n}}\n"
     if is_ptx:
         return text.encode()
     ptxas = str(TOOLS / f"cuda-{release}/bin/ptxas")

@@ -62,7 +62,7 @@ TEST(Link, RefusesAnObjectThatIsNotThePlans) {
   options.rocm_roots = {llvm};
   options.llvm_release = 22;
   options.rocm_version = {6, 2};
-  Request request = RequestFor("gfx950:xnack-");
+  Request request = RequestFor("gfx942:xnack-");
   request.use_bitcode = false;
   const Plan plan = Prober(options).PlanFor(request).value();
   const auto object = [&](const char* cpu, const char* features, const char* version) {
@@ -74,13 +74,13 @@ TEST(Link, RefusesAnObjectThatIsNotThePlans) {
   const auto fault = [&](const std::string& bytes) {
     return RefusalOf(Link(plan, bytes).status()).message;
   };
-  EXPECT_EQ(fault(object("gfx950", "-xnack", "5")), "");
-  EXPECT_EQ(fault(object("gfx950", "", "5")), "");
-  EXPECT_EQ(fault(object("gfx942", "", "5")),
-            "the object is for gfx942, but the plan is for gfx950:xnack-");
-  EXPECT_THAT(fault(object("gfx950", "+xnack", "5")), HasSubstr("for gfx950:xnack+, but"));
-  EXPECT_THAT(fault(object("gfx950", "", "6")), HasSubstr("version 6, but the plan is for 5"));
-  EXPECT_THAT(fault(object("gfx950", "", "5").substr(0, 900)), HasSubstr("not a whole ELF file"));
+  EXPECT_EQ(fault(object("gfx942", "-xnack", "5")), "");
+  EXPECT_EQ(fault(object("gfx942", "", "5")), "");
+  EXPECT_EQ(fault(object("gfx90a", "", "5")),
+            "the object is for gfx90a, but the plan is for gfx942:xnack-");
+  EXPECT_THAT(fault(object("gfx942", "+xnack", "5")), HasSubstr("for gfx942:xnack+, but"));
+  EXPECT_THAT(fault(object("gfx942", "", "6")), HasSubstr("version 6, but the plan is for 5"));
+  EXPECT_THAT(fault(object("gfx942", "", "5").substr(0, 900)), HasSubstr("not a whole ELF file"));
   EXPECT_THAT(fault(*ReadFile("/bin/true")), HasSubstr("not for an AMD GPU"));
 
   const LlvmFacts recorded = *RecordedLlvm(22);

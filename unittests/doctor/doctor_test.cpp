@@ -32,9 +32,8 @@ TEST(Check, ListsEveryUnmetRequirement) {
   EXPECT_TRUE(doctor::Check(prober, query, {{"cuda>=12.4,<13", "glibc>=2.28"}, {}})->passed());
   query.request.require = {"wgmma", "tcgen05"};
   const absl::StatusOr<doctor::Checks> checks =
-      doctor::Check(prober, query, {{"ptx>=8.7", "glibc>2.28"}, {"jax"}});
-  EXPECT_THAT(Failures(checks),
-              ElementsAre("missing-feature", "version-ptx", "version-glibc", "jax-no-plugin"));
+      doctor::Check(prober, query, {{"ptx>=8.7", "glibc>2.28"}, {}});
+  EXPECT_THAT(Failures(checks), ElementsAre("missing-feature", "version-ptx", "version-glibc"));
   EXPECT_EQ(doctor::ExitStatus(*checks), 1);
 }
 

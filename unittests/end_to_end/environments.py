@@ -1,5 +1,6 @@
 """Python environments in a made-up machine, from real wheels and from stand-ins."""
 
+import record_driver_loads
 from support import BUILD, need, program, real, run
 
 SITE = "v/lib/python3.11/site-packages"
@@ -53,24 +54,40 @@ def library(machine, name, source="", *flags):
     return path
 
 
-def add_torch(machine, version="2.6.0+cu124", cuda="'12.4'", kernels="cuda124"):
-    """Another real library stands in for its kernels."""
-    add_metadata(machine, "torch", version.partition("+")[0])
-    machine.write(f"{SITE}/torch/__init__.py")
+def kernel_library(machine, name, images, source="", *flags):
+    """A library that holds a real fatbin of `images`, such as "80@12.9 ptx90@8.0"."""
+    real("cuda-13.5")
+    blob = machine.path(f"fatbins/{images}")
+    blob.write_bytes(record_driver_loads.build("13-plain", *images.split()))
+    section = f'.section .nv_fatbin, \\"a\\"; .balign 8; .incbin \\"{blob}\\"; .text'
+    return library(machine, name, f'asm("{section}");{source}', *flags)
+
+
+def add_package(machine, name, version, *needs):
+    """Metadata that lists the files which are in the package's folder by now."""
+    metadata = add_metadata(machine, name, version, *needs)
+    module = machine.write(f"{SITE}/{name.replace('-', '_')}/__init__.py").parent
+    list_files(metadata, *module.rglob("*.*"))
+    return metadata
+
+
+def list_files(metadata, *files):
+    lines = (f"{file.relative_to(metadata.parent)},,{file.stat().st_size}\n" for file in files)
+    (metadata / "RECORD").write_text("".join(lines))
+
+
+def add_torch(machine, version="2.6.0+cu124", cuda="'12.4'", needs=()):
+    """A small stand-in, with kernels for sm_70, sm_80 and sm_90."""
     machine.write(
         f"{SITE}/torch/version.py", f"__version__ = '{version}'\ncuda: Optional[str] = {cuda}\n"
     )
-    source = next(real("bitsandbytes-0.50.2").glob(f"*/libbitsandbytes_{kernels}.so"))
-    machine.link(f"{SITE}/torch/lib/libtorch_cuda.so", source)
-    library(machine, f"{SITE}/torch/lib/libtorch_global_deps.so")
-    for name in (
-        "cudart.so.12",
-        "cublas.so.12",
-        "cublasLt.so.12",
-        "cusparse.so.12",
-        "nvJitLink.so.12",
-    ):
-        library(machine, f"{SITE}/nvidia/all/lib/lib{name}")
+    runtime = library(machine, f"{SITE}/nvidia/all/lib/libcudart.so.12", "int cudaMalloc;")
+    flags = [runtime, "-Wl,-rpath,$ORIGIN/../../nvidia/all/lib"]
+    source = "extern int cudaMalloc; int* torch_2_6 = &cudaMalloc;"
+    images = "70@12.6 80@12.6 90@12.6"
+    kernel_library(machine, f"{SITE}/torch/lib/libtorch_cuda.so", images, source, *flags)
+    library(machine, f"{SITE}/torch/lib/libtorch_global_deps.so", "", *flags)
+    return add_package(machine, "torch", version.partition("+")[0], *needs)
 
 
 def framework(machine, name, *flags):

@@ -115,7 +115,7 @@ def test_isa_constants(machine):
 
 def test_lds_is_what_llc_allows():
     document = json.loads(
-        run(CLI, "plan", "--json", "--llvm=22", "--no-bitcode", "--rocm-version=7.2",
+        run(CLI, "plan", "--json", "--llvm=22", "--no-bitcode", "--rocm-version=7.14",
             "--gpu=gfx600,gfx90a,gfx942,gfx950,gfx1100,gfx1250,gfx9-4-generic").stdout
     )  # fmt: skip
     for plan in document["plans"]:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, CLI, SOURCE, bitcode, codes, need, real, run
+from environments import SITE, add_torch
+from support import BUILD, CLI, SOURCE, Machine, bitcode, codes, need, real, run
 
 sys.path.append(str(SOURCE / "tools/dev"))
 from fetch_test_tools import COMPILERS, FRAMEWORKS, MORE_COMPILERS, MORE_FRAMEWORKS  # noqa: E402
@@ -45,7 +46,7 @@ class Environment:
     def ask(self, command, gpus, *flags, **more):
         argv = [CLI, command, "--json", "--python", self.python, "--gpu", ",".join(gpus), *flags]
         env = {name: value for name, value in (self.variables | more).items() if value}
-        argv += ["--driver=13.5", "--rocm-version=7.1"]
+        argv += [f"--driver={13.5 if 'sm_107' in gpus else 13.0}", "--rocm-version=7.1"]
         return json.loads(run(*argv, env=env, status=None).stdout)
 
     def verdicts(self, gpus, **more):
@@ -176,25 +177,21 @@ def listed_targets(library):
     return {name for name in names if names.count(name) > names.count("sm_80") / 2}
 
 
-@pytest.mark.parametrize("wheel", wheels("torch") or ["bitsandbytes-0.50.2"])
+@pytest.mark.parametrize("wheel", wheels("torch") or ["cuobjdump"])
 def test_torch(wheel, tmp_path):
-    if wheel.startswith("torch"):
-        site = real(wheel)
-    else:  # CI has no room for PyTorch, so another real library takes its place.
-        site = tmp_path
-        (site / "torch/lib").mkdir(parents=True)
-        (site / "torch/__init__.py").touch()
-        (site / "torch/version.py").write_text("__version__ = '2.6.0'\ncuda = '12.4'\n")
-        library = next(real(wheel).glob("*/libbitsandbytes_cuda124.so"))
-        for name in ("cuda", "global_deps"):
-            (site / f"torch/lib/libtorch_{name}.so").symlink_to(library)
-    argv = [CLI, "report", "--json", "--python", site, "--gpu", ",".join(NVIDIA), "--driver=13.5"]
+    site = real(wheel)
+    if not wheel.startswith("torch"):  # CI has no room for PyTorch.
+        add_torch(Machine(tmp_path))
+        site = tmp_path / SITE
+    argv = [CLI, "report", "--json", "--python", site, "--gpu", ",".join(NVIDIA), "--driver=13.0"]
     (torch,) = json.loads(run(*argv, env={}).stdout)["frameworks"]
     listed = listed_targets(Path(site) / "torch/lib/libtorch_cuda.so")
     assert {name for name in torch["kernels"] if name.startswith("sm_")} == listed
     has_ptx = any(name.startswith("compute_") for name in torch["kernels"])
-    for verdict in torch["verdicts"]:
+    for verdict in torch["verdicts"] if not torch["notes"] else []:
         gpu = int(verdict["gpu"][3:])
         numbers = [int(name[3:].rstrip("af")) for name in listed]
         fits = any(n <= gpu and (has_ptx or n // 10 == gpu // 10) for n in numbers)
-        assert ("no-kernels" not in [note["code"] for note in verdict["notes"]]) == fits
+        assert ("no-kernels" not in codes(verdict["notes"])) == fits
+    # A real wheel is here without NVIDIA's libraries, so it does not get as far as its kernels.
+    assert codes(torch["notes"]) == ["library-missing"] * wheel.startswith("torch")

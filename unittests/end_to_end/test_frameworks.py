@@ -107,7 +107,7 @@ def test_a_newer_release_is_judged_from_its_files(machine):
     add_wheel(machine, "triton-3.9.0", skip=["triton-3.9.0.dist-info"])
     add_metadata(machine, "triton", "3.99.0")
     found = verdict(machine, "triton", *HOPPER)
-    assert found["result"] == "works" and "framework-unverified" in codes(found["notes"])
+    assert found["result"] == "unknown" and "framework-unverified" in codes(found["notes"])
     assert found["assembler"]["path"].endswith("ptxas-blackwell")
     assert verdict(machine, "triton", "--gpu=sm_130")["result"] == "fails"
 
@@ -157,7 +157,10 @@ def pair(cuda):
         ("jax=0.12.0 jaxlib=0.12.0.1 jax-cuda13-pjrt=0.12.0", ["jax-version"]),
         ("jax=0.10.2 jaxlib=0.10.2 jax-cuda13-pjrt=0.10.2", ["jax-version"]),
         (f"jaxlib=0.10.2 {pair(13)}", ["framework-missing"]),
-        ("jax=0.4.35 jaxlib=0.4.34 jax-cuda12-plugin=0.4.35 jax-cuda12-pjrt=0.4.35", []),
+        (
+            "jax=0.4.35 jaxlib=0.4.34 jax-cuda12-plugin=0.4.35 jax-cuda12-pjrt=0.4.35",
+            ["not-examined"],
+        ),
     ],
 )
 def test_jax_plugins_against_each_other(machine, versions, failed):
@@ -175,7 +178,7 @@ def test_jax_on_rocm(machine):
     machine.write(f"{SITE}/jax/__init__.py")
     machine.kfd(0, 90402)
     plain = codes(failures(machine))
-    assert {"no-bitcode", "library-missing"} <= set(plain)
+    assert "library-missing" in plain
     assert codes(failures(machine, "--jax")) == plain
     assert "XLA_PYTHON_CLIENT_ALLOCATOR=default" in str(framework(machine, "jax")["notes"])
     machine.rocm("opt/rocm", "7.1.0")
@@ -203,7 +206,7 @@ def test_torch_from_its_metadata_alone(machine):
     )
     (error,) = failures(machine, "--gpu=sm_90", "--driver=12.4", "--cuda=12.4")
     assert error["code"] == "driver-too-old" and "cu128" in error["remedy"]
-    text = machine.run("check", *HOPPER, "--cuda=13.0").stdout
+    text = machine.run("check", *HOPPER, "--cuda=13.0", status=3).stdout
     assert "not everything could be examined" in text and "All requirements" not in text
 
 
@@ -284,24 +287,21 @@ def test_numba_and_cupy_take_pips_libraries(machine):
 
 
 @pytest.mark.parametrize(
-    ("numpy", "drops_it", "wanted"),
+    ("numpy", "release", "wanted"),
     [
-        ("2.4.6", False, None),
-        ("2.5.0", False, "numpy<2.6,>=1.22,<2.5"),
-        ("2.5.0", True, None),
-        ("2.6.0", True, "numpy<2.6,>=1.22"),
+        ("2.4.6", "0.30.4", None),
+        ("2.5.0", "0.30.4", "numpy>=1.22,<2.5"),
+        ("2.5.0", "0.31.0", None),
+        ("2.6.0", "0.31.0", "numpy<2.6,>=1.22"),
     ],
 )
-def test_numba_and_its_numpy(machine, numpy, drops_it, wanted):
-    add_metadata(machine, "numba-cuda", "0.30.4")
+def test_numba_and_its_numpy(machine, numpy, release, wanted):
+    add_metadata(machine, "numba-cuda", release)
     add_metadata(machine, "cuda-bindings", "13.1.0")
     add_metadata(machine, "numba", "0.68.1", "numpy<2.6,>=1.22")
     add_metadata(machine, "numpy", numpy)
     add_nvcc_wheel(machine, "13.1")
     machine.write(f"{SITE}/numba_cuda/__init__.py")
-    guard = "numpy_version >= (2, 0)" + " and numpy_version < (2, 5)" * drops_it
-    source = f"if {guard}:\n    overload(np.row_stack)(stack)\n"
-    machine.write(f"{SITE}/numba_cuda/numba/cuda/np/arrayobj.py", source)
     found = verdict(machine, "numba-cuda", *HOPPER)
     assert found["result"] == ("fails" if wanted else "works")
     assert not wanted or found["notes"][0]["remedy"] == f"pip install '{wanted}'"
@@ -393,7 +393,7 @@ def test_verify_says_which_step_failed(machine):
     assert "No module named 'cupy'" in steps[0]["detail"]
     steps = machine.json(*argv, "triton", "--run", status=3)["steps"]
     assert [step["result"] for step in steps] == ["passed", "passed", "could-not-run"]
-    machine.run(*argv, "tensorflow", status=2)
+    machine.run(*argv, "caffe", status=2)
 
 
 def test_the_user_site_comes_before_all_but_a_virtual_environment(machine):

@@ -140,7 +140,7 @@ def test_families_suffixes_and_drivers(machine):
         == "none"
     )
     assert judged("ptx90@9.1", "90", "14.0") == "jit"
-    assert judged("ptx90@8.0", "90,120", "12.6") == "jit unknown"
+    assert judged("ptx90@8.0", "90,120", "12.6") == "jit none"
 
 
 def test_a_remedy_names_what_would_run_it(machine):
@@ -181,7 +181,7 @@ def test_code_that_may_lie_elsewhere_is_unknown(machine):
     assert results(machine, save(machine, "k.dll", b"MZ\0\0" + new), "90") == "unknown"
     path = host_object(machine, "c.o", hip_fatbin=b"\0" * 64, rocm_kpack_ref=b"x")
     assert results(machine, path, "gfx942") == "unknown"
-    assert inspect(machine, path, "--gpu=gfx942", status=0)["ok"]
+    assert not inspect(machine, path, "--gpu=gfx942", status=3)["ok"]
 
 
 def test_a_driver_links_relocatable_ptx_anew(machine):

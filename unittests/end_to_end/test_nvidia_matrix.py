@@ -206,9 +206,8 @@ def test_recorded_facts_are_what_the_real_builds_say(machine):
         asked = machine.json("report", "--llc", real(f"llvm-{llvm}/bin/llc"))["llvm"]
         recorded = machine.json("report", "--llvm", str(llvm))["llvm"]
         assert all(asked[key] == recorded[key] != [] for key in ("sm", "ptx", "gfx"))
-        read = machine.json(
-            "report", "--llvm-library", real(f"llvm-{llvm}/bin/llc"), "--sysroot=/"
-        )["llvm"]
+        argv = [CLI, "report", "--json", "--llvm-library", real(f"llvm-{llvm}/bin/llc")]
+        read = json.loads(run(*argv).stdout)["llvm"]
         assert all(asked[key] == read[key] for key in ("version", "sm", "ptx", "gfx"))
 
 

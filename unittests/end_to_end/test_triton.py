@@ -52,7 +52,7 @@ def loads(result, gpu, driver):
 
 def machine_code(result):
     # A cubin also holds the name of the temporary file that was assembled.
-    if b"amdgcn" in result["binaries"][0]:
+    if not result["header"]:  # It is AMD's.
         return result["binaries"]
     dump = [real("llvm-22/bin/llvm-readelf"), "-x.text.softmax", "-x.text.matmul"]
     texts = [run(*dump, file).stdout for file in result["files"]]
