@@ -3,8 +3,8 @@ isaprobe_part(support USES_LLVM SOURCES deflate.cpp digest.cpp elf.cpp json.cpp 
   paths.cpp shell.cpp strings.cpp unicode.cpp versions.cpp)
 isaprobe_part(model SOURCES amd_gpus.cpp code_object.cpp cover.cpp decision.cpp driver_note.cpp
   driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp nvidia_code.cpp origin.cpp
-  partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp sm_target.cpp
-  version_parse.cpp)
+  partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp rocm_release.cpp
+  sm_target.cpp version_parse.cpp)
 isaprobe_part(system SOURCES building.cpp child.cpp explicit_choice.cpp faults.cpp files.cpp
   input_folder.cpp process.cpp programs.cpp provider.cpp python.cpp run_tools.cpp search.cpp
   shared_library.cpp visibility.cpp)
@@ -19,8 +19,8 @@ isaprobe_part(nvidia SOURCES negotiate/advisories.cpp negotiate/choice.cpp negot
   providers/ptxas.cpp providers/toolkit.cpp)
 isaprobe_part(amd SOURCES negotiate/bitcode.cpp negotiate/features.cpp negotiate/negotiate.cpp
   negotiate/rules.cpp negotiate/targets.cpp probe/device_libs.cpp probe/devices.cpp
-  probe/discovery.cpp probe/install.cpp probe/tool_output.cpp providers/code_objects.cpp
-  providers/lld.cpp)
+  probe/discovery.cpp probe/hip_library.cpp probe/install.cpp probe/tool_output.cpp
+  providers/code_objects.cpp providers/lld.cpp)
 isaprobe_part(vendors SOURCES build.cpp negotiate.cpp providers.cpp)
 isaprobe_part(render SOURCES plan_json.cpp)
 isaprobe_part(snapshot SOURCES advisories.cpp frameworks.cpp read.cpp write.cpp)
@@ -43,14 +43,14 @@ isaprobe_part(frameworks SOURCES cupy.cpp describe.cpp frameworks.cpp jax.cpp ja
   tensorflow.cpp torch.cpp triton.cpp xla_assembler.cpp)
 isaprobe_part(check SOURCES check.cpp checked_machines.cpp framework_checks.cpp version_checks.cpp)
 isaprobe_part(report SOURCES diff.cpp report.cpp)
-isaprobe_part(diagnosis SOURCES diagnosis.cpp error_text.cpp evidence.cpp explain_build.cpp
-  explain_run.cpp known_errors.cpp)
+isaprobe_part(diagnosis SOURCES clues.cpp diagnosis.cpp error_text.cpp evidence.cpp
+  explain_build.cpp explain_run.cpp faults.cpp known_errors.cpp pasted_machine.cpp suspects.cpp)
 isaprobe_part(exports SOURCES exports.cpp flags.cpp framework_exports.cpp mlir_flags.cpp)
 isaprobe_part(compile SOURCES compile.cpp generator.cpp llc_generator.cpp)
 isaprobe_part(verify SOURCES verify.cpp verify_framework.cpp)
 isaprobe_part(pins SOURCES git.cpp pins.cpp)
 isaprobe_part(output SOURCES exit_status.cpp output_frameworks.cpp output_json.cpp output_text.cpp
-  page.cpp plan_text.cpp quiet_notes.cpp report_text.cpp)
+  page.cpp plan_text.cpp quiet_notes.cpp report_markdown.cpp report_text.cpp)
 isaprobe_part(fleet SOURCES changes.cpp fleet.cpp groups.cpp stream.cpp targets.cpp)
 isaprobe_part(overlay SOURCES layout.cpp link_tree.cpp overlay.cpp)
 isaprobe_part(api/doctor SOURCES doctor.cpp)

@@ -6,6 +6,16 @@ set(ISAPROBE_TEST_TOOLS ${PROJECT_SOURCE_DIR}/build/test-tools CACHE PATH
 add_library(stand_in_driver MODULE harness/stand_in_driver.cpp)
 add_executable(unreapable harness/unreapable.cpp)
 
+# The kernel's KFD header includes a DRM header that it does not need, and that Debian 12 lacks.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/kfd/drm/drm.h "")
+add_library(stand_in_kfd MODULE harness/stand_in_kfd.c)
+target_include_directories(stand_in_kfd PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kfd)
+add_executable(hip_client harness/hip_client.c)
+foreach(target stand_in_kfd hip_client)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} pthread)
+endforeach()
+
 add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
   api/hosts_test.cpp api/inline_ptx_test.cpp api/prober_test.cpp doctor/doctor_test.cpp fleet/fleet_test.cpp

@@ -87,10 +87,13 @@ struct Candidate {
 };
 
 struct Diagnosis {
-  // The known errors in the text. If there is none, one with the code "unknown-error".
+  // The known errors in the text. If there is none, one with the code "likely-cause" or
+  // "unknown-error".
   std::vector<Note> causes;
   // What else is wrong with this machine, which may have nothing to do with the text.
   std::vector<Note> faults;
+  // Set if the text describes another machine, which was then judged in place of this one.
+  std::string pasted_machine = {};
 };
 
 struct FrameworkVerdict {
@@ -114,6 +117,13 @@ struct Framework {
   std::vector<std::pair<std::string, Tool>> tools;  // Those that it picks, each with its kind.
   std::map<std::string, std::string> libraries;     // Those that it loads. Snapshots have none.
   std::vector<Note> notes;                          // What holds whatever the GPU.
+  std::vector<FrameworkVerdict> verdicts;
+};
+
+// A package that holds or needs GPU code.
+struct JudgedPackage {
+  std::string name;
+  std::string version;
   std::vector<FrameworkVerdict> verdicts;
 };
 
@@ -154,6 +164,8 @@ struct Report {
   std::map<std::string, std::string> variables;  // Those that were read, if set.
   std::vector<std::string> searched;
   std::optional<std::vector<Framework>> frameworks;  // Unset if a snapshot does not tell.
+  std::vector<JudgedPackage> packages = {};
+  std::vector<Note> problems = {};  // What keeps the machine or a package from working.
 };
 
 struct ReportOptions {
@@ -161,6 +173,8 @@ struct ReportOptions {
   bool thorough = false;
   // Another tool's output, as for Diagnose().
   std::optional<std::string> error_text;
+  // Programs or libraries to judge as if that text named them.
+  std::vector<std::string> programs = {};
 };
 
 // It succeeds even with no GPU, toolchain or plan.
@@ -187,13 +201,6 @@ struct CheckResult {
   Grade grade = Grade::kPass;
   Note note;
   std::string gpu;  // Empty if it is about the machine.
-};
-
-// A package that holds or needs GPU code.
-struct JudgedPackage {
-  std::string name;
-  std::string version;
-  std::vector<FrameworkVerdict> verdicts;
 };
 
 struct Checks {
@@ -255,7 +262,7 @@ struct Verifications {
 };
 
 struct VerifyOptions {
-  bool run = false;  // Also launch the kernel, on an NVIDIA GPU.
+  bool run = false;  // Also launch the kernel, and check its result.
   // The program isa-probe-verify, which holds LLVM's code generators. By default
   // it is in libexec/isa-probe, beside the folder of the file that this code is in.
   std::string helper;

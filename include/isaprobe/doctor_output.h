@@ -28,6 +28,10 @@ std::string ToText(const SnapshotDiff& diff, TextStyle style = {});
 std::string ToText(const Fleet& fleet, TextStyle style = {});
 std::string ToText(const Pins& pins, TextStyle style = {});
 std::string ToText(const Overlay& overlay, TextStyle style = {});
+// At most 30 lines for a bug tracker, with no folders and none of `private_words`, such as the
+// names of the user and the host.
+std::string ToMarkdown(const Report& report, const std::vector<std::string>& private_words = {});
+
 // An error or a warning, for standard error. It is not wrapped, so that logs can be searched.
 std::string LogText(const Note& note, TextStyle style = {});
 

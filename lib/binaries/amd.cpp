@@ -36,7 +36,7 @@ absl::StatusOr<std::optional<Image>> ImageNamed(absl::string_view id) {
 }
 
 // `start` may be only a part of the bundle, which has at most `room` bytes. Sets `size` to its end.
-absl::StatusOr<Container> ReadTable(absl::string_view start, std::uint64_t room,
+absl::StatusOr<Container> ReadTable(absl::string_view start, std::uint64_t room, int compression,
                                     std::uint64_t& size) {
   constexpr std::size_t kNumber = sizeof(std::uint64_t);
   if (!absl::StartsWith(start, kBundleStart) || start.size() < kBundleStart.size() + kNumber) {
@@ -68,9 +68,14 @@ absl::StatusOr<Container> ReadTable(absl::string_view start, std::uint64_t room,
     if (!image || length == 0) continue;
     if (image->kind == Image::Kind::kHsaco) {
       if (Holds(start, offset, 64)) code = start.substr(offset);
-      if (IsElf(code)) image->version = ReadCodeObjectHeader(code).version;
+      if (IsElf(code)) {
+        const Image header = ReadCodeObjectHeader(code);
+        image->version = header.version;
+        image->is_unlinked = header.is_unlinked;
+      }
       if (absl::StartsWith(code, "BC")) image->kind = Image::Kind::kLto;
     }
+    image->compression = compression;
     container.push_back(*image);
   }
   return container;
@@ -101,7 +106,7 @@ absl::StatusOr<Container> TakeCompressed(absl::string_view& bytes, Decompress de
                                        bytes.substr(header, total - header), kBundleStartBytes));
   bytes.remove_prefix(total);
   std::uint64_t size = 0;
-  return ReadTable(start, raw, size);
+  return ReadTable(start, raw, version, size);
 }
 
 }  // namespace
@@ -115,7 +120,8 @@ bool StartsAsBundle(absl::string_view bytes) {
 absl::StatusOr<Container> TakeBundle(absl::string_view& bytes, Decompress decompress) {
   if (absl::StartsWith(bytes, kCompressedBundleStart)) return TakeCompressed(bytes, decompress);
   std::uint64_t size = 0;
-  ISAPROBE_ASSIGN_OR_RETURN(Container container, ReadTable(bytes, bytes.size(), size));
+  ISAPROBE_ASSIGN_OR_RETURN(Container container,
+                            ReadTable(bytes, bytes.size(), /*compression=*/0, size));
   bytes.remove_prefix(size);
   return container;
 }
@@ -123,7 +129,10 @@ absl::StatusOr<Container> TakeBundle(absl::string_view& bytes, Decompress decomp
 Image ReadCodeObjectHeader(absl::string_view elf) {
   const CodeObject object = *CodeObjectOf(
       {kAmdgpuMachine, FieldAt<std::uint8_t>(elf, 8), FieldAt<std::uint32_t>(elf, 48)});
-  return {Image::Kind::kHsaco, {}, object.target, {object.version}};
+  constexpr std::uint16_t kRelocatable = 1;  // ET_REL
+  Image image{Image::Kind::kHsaco, {}, object.target, {object.version}};
+  image.is_unlinked = FieldAt<std::uint16_t>(elf, 16) == kRelocatable;
+  return image;
 }
 
 }  // namespace isaprobe::internal

@@ -131,7 +131,9 @@ std::optional<Version> BetterRuntime(const Containers& containers, const Loader&
   if (!loader.runtime) return std::nullopt;
   const bool amd = loader.gpu.gfx() != nullptr;
   std::vector<Version> levels;
-  for (int tenths = 50; amd && tenths < 80; ++tenths) levels.push_back({tenths / 10, tenths % 10});
+  for (const RocmRelease& release : RocmReleases()) {
+    if (amd) levels.push_back(release.version);
+  }
   for (const RecordedCudaBuild& build : RecordedCudaBuilds()) {
     if (!amd) AddOnce(levels, Release(build.version));
   }

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/amd/negotiate/rules.h"
 #include "lib/model/amd_gpus.h"
 #include "lib/model/code_object.h"
 #include "lib/model/recorded.h"
@@ -93,7 +92,25 @@ Loading LoadNvidia(const Container& container, SmTarget gpu, const std::optional
   return loading;
 }
 
-Loading LoadAmdImage(const Image& image, const GfxTarget& gpu, const std::optional<Version>& rocm) {
+// What the release cannot read, in words that follow "cannot load", or "".
+std::string UnreadableForm(const Image& image, const GfxTarget& gpu, const RocmRelease& release) {
+  const int version = image.version.major;
+  if (version > 0 &&
+      (version < release.oldest_code_object || version > release.newest_code_object)) {
+    return absl::StrCat("code object version ", version);
+  }
+  if (image.compression > release.newest_compression) {
+    return absl::StrCat("a compressed bundle of format ", *image.compression);
+  }
+  if (image.compression && IsGeneric(image.gfx.processor) &&
+      gpu.processor == release.no_generic_in_bundles) {
+    return absl::StrCat(image.gfx.processor, " code from a bundle on ", gpu.processor);
+  }
+  return "";
+}
+
+Loading LoadAmdImage(const Image& image, const Loader& loader) {
+  const GfxTarget& gpu = *loader.gpu.gfx();
   if (image.kind == Image::Kind::kSpirv) {
     return {Way::kUnknown, &image,
             "only SPIR-V fits, which some ROCm releases compile at load time"};
@@ -110,26 +127,26 @@ Loading LoadAmdImage(const Image& image, const GfxTarget& gpu, const std::option
   if (image.kind == Image::Kind::kLto) {
     return {Way::kUnknown, &image, "only bitcode fits, which a linker must first compile"};
   }
-  if (!rocm) return {Way::kNative, &image};
-  if (image.version.major > RuntimeCodeObject(rocm)) {
+  if (image.is_unlinked)
+    return {Way::kNone, &image, "it is an object file, which must be linked first"};
+  if (const std::string form =
+          loader.runtime ? UnreadableForm(image, gpu, RocmReleaseOf(loader.runtime)) : "";
+      !form.empty()) {
     return {Way::kNone, &image,
-            absl::StrCat("ROCm ", rocm->ToString(), " cannot load code object version ",
-                         image.version.major)};
+            absl::StrCat("ROCm ", loader.runtime->ToString(), " cannot load ", form)};
   }
+  Loading loading{Way::kNative, &image};
   for (const std::string& processor : {gpu.processor, image.gfx.processor}) {
-    if (rocm < FirstRocmFor(processor)) {
-      return {Way::kNone, &image,
-              absl::StrCat("ROCm ", rocm->ToString(), " cannot load ", processor, " code")};
-    }
+    RuntimeSupport support = SupportOf(loader.runtime, loader.hip, processor);
+    if (support.answer == RuntimeSupport::Answer::kNo)
+      return {Way::kNone, &image, std::move(support.why)};
+    if (support.answer == RuntimeSupport::Answer::kUnknown)
+      loading = {Way::kUnknown, &image, std::move(support.why)};
   }
-  if (FindAmdGpu(gpu.processor) == nullptr) {
-    return {Way::kUnknown, &image, "it is not known which ROCm first runs " + gpu.processor};
-  }
-  return {Way::kNative, &image};
+  return loading;
 }
 
-Loading LoadAmd(const Container& container, const GfxTarget& gpu,
-                const std::optional<Version>& rocm) {
+Loading LoadAmd(const Container& container, const Loader& loader) {
   const auto flaws = [](const Loading& loading) {
     return std::tuple(loading.result, loading.image == nullptr,
                       loading.image != nullptr && IsGeneric(loading.image->gfx.processor),
@@ -138,7 +155,7 @@ Loading LoadAmd(const Container& container, const GfxTarget& gpu,
   Loading best;
   for (const Image& image : container) {
     if (!image.IsAmd()) continue;
-    if (Loading loading = LoadAmdImage(image, gpu, rocm); flaws(loading) < flaws(best)) {
+    if (Loading loading = LoadAmdImage(image, loader); flaws(loading) < flaws(best)) {
       best = std::move(loading);
     }
   }
@@ -149,7 +166,7 @@ Loading LoadAmd(const Container& container, const GfxTarget& gpu,
 
 Loading Load(const Container& container, const Loader& loader) {
   return loader.gpu.sm() != nullptr ? LoadNvidia(container, *loader.gpu.sm(), loader.runtime)
-                                    : LoadAmd(container, *loader.gpu.gfx(), loader.runtime);
+                                    : LoadAmd(container, loader);
 }
 
 }  // namespace isaprobe::internal

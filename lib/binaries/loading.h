@@ -9,6 +9,7 @@
 #include "isaprobe/version.h"
 #include "lib/binaries/contents.h"
 #include "lib/model/gpu.h"
+#include "lib/model/rocm_release.h"
 
 namespace isaprobe::internal {
 
@@ -16,6 +17,7 @@ namespace isaprobe::internal {
 struct Loader {
   Gpu gpu;
   std::optional<Version> runtime;
+  HipLibrary hip = {};
 };
 
 struct Loading {

@@ -28,12 +28,17 @@ std::vector<const JudgedFile*> FilesThatCount(const std::vector<JudgedFile>& fil
   const bool has_vendor = absl::c_any_of(files, [](const JudgedFile& file) {
     return file.verdict.is_for_vendor && file.verdict.breadth > 0;
   });
+  const bool has_own_files = absl::c_any_of(
+      files, [](const JudgedFile& file) { return file.is_loose && file.verdict.is_meant; });
   std::map<std::string, const JudgedFile*> best;
   for (const JudgedFile& file : files) {
     if (is_python && has_vendor && !file.verdict.is_for_vendor) continue;
-    const JudgedFile*& kept = best[!is_python      ? file.path
-                                   : file.is_loose ? ""
-                                                   : AlternativesKey(file.path)];
+    // A library such as rocBLAS keeps a set of files for each GPU, and picks them by name.
+    const bool is_named_for_gpu = file.is_loose && absl::StrContains(BaseName(file.path), "gfx");
+    if (is_named_for_gpu && !file.verdict.is_meant && has_own_files) continue;
+    const JudgedFile*& kept =
+        best[is_python ? (file.is_loose && !is_named_for_gpu ? "" : AlternativesKey(file.path))
+                       : file.path];
     if (kept == nullptr || std::pair(ResultOf(&file), !file.verdict.is_meant) <
                                std::pair(ResultOf(kept), !kept->verdict.is_meant))
       kept = &file;

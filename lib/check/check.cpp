@@ -93,14 +93,7 @@ class Checker {
                 {"Give ", Use{Control::kPython},
                  " the interpreter or the folder of the environment that you use"}}});
     }
-    for (const PackageFacts& package : PackagesOf(inventory)) {
-      doctor::JudgedPackage& shown =
-          checks_.packages.emplace_back(doctor::JudgedPackage{package.name, package.version, {}});
-      for (const Gpu& gpu : gpus) {
-        shown.verdicts.push_back(DescribeVerdict(
-            inventory, gpu, JudgePackage(inventory, package, gpu), session_.audience()));
-      }
-    }
+    checks_.packages = DescribePackages(inventory, gpus, session_.audience());
     return std::move(checks_);
   }
 
@@ -187,7 +180,11 @@ class Checker {
           note.code == Code::kDriverMismatch || note.code == Code::kDriverPredatesGpu ||
           note.code == Code::kDriverDroppedGpu ||
           (strict_ && (note.code == Code::kDriverStub || note.code == Code::kDriverBroken));
-      Add(name, {cannot_start ? Graded::Grade::kFail : Graded::Grade::kWarn, note});
+      const bool is_unknown = note.code == Code::kRuntimeUnjudged && NeedsToolchain();
+      Add(name, {cannot_start ? Graded::Grade::kFail
+                 : is_unknown ? Graded::Grade::kUnknown
+                              : Graded::Grade::kWarn,
+                 note});
     }
     bool each_alone = true;
     for (const auto& [success, demand] : Demands(bare)) {

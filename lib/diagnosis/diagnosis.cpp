@@ -1,149 +1,283 @@
 #include "lib/diagnosis/diagnosis.h"
 
-#include <iterator>
+#include <memory>
 #include <optional>
 #include <set>
-#include <string>
+#include <tuple>
 #include <utility>
-#include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "lib/diagnosis/clues.h"
 #include "lib/diagnosis/error_text.h"
 #include "lib/diagnosis/evidence.h"
+#include "lib/diagnosis/faults.h"
 #include "lib/diagnosis/known_errors.h"
-#include "lib/frameworks/describe.h"
+#include "lib/diagnosis/pasted_machine.h"
+#include "lib/diagnosis/suspects.h"
 #include "lib/frameworks/frameworks.h"
-#include "lib/model/codes.h"
-#include "lib/model/driver_note.h"
-#include "lib/model/finding.h"
-#include "lib/model/framework.h"
-#include "lib/model/gpu.h"
-#include "lib/model/inventory.h"
-#include "lib/model/remedy.h"
-#include "lib/session/session.h"
+#include "lib/frameworks/rules.h"
 #include "lib/support/containers.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
-#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
+
 namespace {
 
-// With `text`, only the faults that could have given it.
-std::vector<Finding> MachineFaults(const Inventory& inventory, const std::vector<Gpu>& gpus,
-                                   std::optional<absl::string_view> text) {
-  std::vector<Finding> faults = inventory.devices.notes;
-  absl::c_copy(inventory.devices.failures, std::back_inserter(faults));
-  if (const std::optional<Finding> note = DriverNote(inventory.driver);
-      note && SeverityOf(note->code) != Severity::kRoutine) {
-    faults.push_back(*note);
+using Match = std::pair<const KnownError*, Phrase>;
+
+// Of the rows with one code, the first that matches.
+std::vector<Match> KnownErrorsIn(absl::string_view plain) {
+  std::vector<Match> matches;
+  for (const KnownError& error : KnownErrors()) {
+    if (absl::c_any_of(matches, [&](const Match& each) { return each.first->code == error.code; }))
+      continue;
+    if (const std::optional<Phrase> phrase = FindPhrase(plain, error.phrases))
+      matches.emplace_back(&error, *phrase);
   }
-  std::vector<std::string> named;
-  for (const Rules* rules : AllRules()) {
-    if (text && FindPhrase(*text, rules->signs)) named.emplace_back(rules->name);
-  }
-  for (const Framework& framework : FrameworksOf(inventory)) {
-    if (!named.empty() && !Contains(named, framework.name)) continue;
-    for (const Finding& fault : framework.faults) SayOnce(faults, fault);
-    for (const Gpu& gpu : gpus) {
-      if (HasSiblingFor(inventory, framework, gpu)) continue;
-      const Verdict verdict = JudgeFramework(inventory, framework, gpu);
-      if (verdict.not_for_this_gpu && named.empty()) continue;
-      for (const Finding& failure : verdict.failures) SayOnce(faults, failure);
+  return matches;
+}
+
+// The part of a log that is read. A traceback and a list of packages are far shorter.
+std::string BothEnds(std::string log) {
+  constexpr std::size_t kEnough = std::size_t{256} << 10;
+  if (log.size() > 2 * kEnough)
+    log = absl::StrCat(log.substr(0, kEnough), "\n", log.substr(log.size() - kEnough));
+  return log;
+}
+
+class Investigation {
+ public:
+  Investigation(absl::string_view text, Session& session, std::vector<Gpu> gpus,
+                bool gpus_are_named, const std::vector<std::string>& programs)
+      : gpus_(std::move(gpus)) {
+    const std::string log = Read(text);
+    inventory_ = &WithFrameworks(
+        session, /*thorough=*/FindPhrase(plain_, "nvjitlink|nvrtc|nvvm|nvcc|unsupported gpu arch")
+                     .has_value());
+    pasted_ = ReadPastedMachine(lines_, session);
+    if (pasted_) inventory_ = &pasted_->inventory;
+    if (pasted_ && !gpus_are_named) gpus_ = pasted_->gpus;
+    std::set<std::string> names;
+    for (const PackageFacts& package : PackagesOf(*inventory_)) names.insert(package.name);
+    clues_ = FindClues(log, names);
+    clues_.files.insert(clues_.files.end(), programs.begin(), programs.end());
+    for (const Rules* rules : AllRules()) {
+      if (FindPhrase(plain_, rules->signs)) clues_.words.insert(rules->name);
     }
-    for (const Finding& note : framework.notes) {
-      if (note.code != Code::kFrameworkUnverified && note.code != Code::kJaxAllocator) {
-        SayOnce(faults, note);
+    for (const std::string& module : clues_.modules) clues_.words.insert(NormalPackageName(module));
+    if (!pasted_ && !session.from_snapshot()) environment_.emplace(session, session.search());
+    faults_ = FaultsOf(*inventory_, gpus_);
+    if (environment_ &&
+        (!clues_.files.empty() || !clues_.missing.empty() || !clues_.symbols.empty())) {
+      absl::c_move(FaultsOfSuspects(*environment_, clues_, gpus_), std::back_inserter(suspects_));
+    }
+  }
+
+  Diagnosed Conclude() {
+    Diagnosed found;
+    for (const auto& [error, phrase] : matches_) SayOnce(found.causes, Explain(*error, phrase));
+    if (found.causes.empty()) found.causes.push_back(Guess());
+    for (const Fault& fault : faults_) {
+      const bool is_worth_telling = fault.is_certain || fault.finding.code != Code::kFrameworkUnfit;
+      if (blamed_.count(fault.finding.message) == 0 && is_worth_telling)
+        found.faults.push_back(fault.finding);
+    }
+    if (pasted_) found.machine = pasted_->description;
+    return found;
+  }
+
+ private:
+  // Returns the log to take names from. Lines stay apart if joining them would spoil a phrase.
+  std::string Read(absl::string_view text) {
+    std::string log = IsUtf16(text) ? CleanLog(ToUtf8(text)) : CleanLog(text);
+    plain_ = PlainErrorText(log);
+    matches_ = KnownErrorsIn(plain_);
+    lines_ = BothEnds(std::move(log));
+    std::string joined = WithoutHardWraps(lines_);
+    std::string plain = PlainErrorText(joined);
+    std::vector<Match> matches = KnownErrorsIn(plain);
+    const bool is_whole = lines_.size() >= plain_.size();
+    // In a text of one long line, that line is the longest without having been wrapped.
+    const bool was_wrapped = lines_.size() > joined.size() + 1 || absl::c_count(lines_, '\n') <= 3;
+    if (matches.size() < matches_.size() || (matches.size() == matches_.size() && !was_wrapped))
+      return lines_;
+    if (is_whole) std::tie(plain_, matches_) = std::pair(std::move(plain), std::move(matches));
+    return joined;
+  }
+
+  bool SharesAName(const Fault& fault) const {
+    return absl::c_any_of(fault.finding.names, [&](const std::string& name) {
+      return Contains(clues_.missing, name) || Contains(clues_.symbols, name);
+    });
+  }
+
+  // How nearly the text points at the fault's package: the innermost frame of a traceback is best.
+  int Nearness(const Fault& fault) const {
+    for (std::size_t i = clues_.modules.size(); i > 0; --i) {
+      if (!fault.package.empty() &&
+          absl::StartsWith(fault.package + "-", NormalPackageName(clues_.modules[i - 1]) + "-"))
+        return static_cast<int>(i) + 2;
+    }
+    return fault.is_suspect ? 2 : static_cast<int>(clues_.words.count(fault.package));
+  }
+
+  // The fault that best fits the text, of those that `may_cause` it.
+  const Fault* Best(const std::vector<Fault>& faults,
+                    absl::FunctionRef<std::optional<int>(const Fault&)> may_cause) const {
+    const Fault* best = nullptr;
+    std::tuple<bool, int, bool, int> best_fit;
+    for (const std::vector<Fault>* list : {&faults, &suspects_}) {
+      for (const Fault& fault : *list) {
+        const std::optional<int> rank = may_cause(fault);
+        const std::tuple fit(
+            SharesAName(fault),
+            fault.is_suspect && SharesAName(fault) ? Nearness(fault) - 1 : Nearness(fault),
+            fault.is_certain, -rank.value_or(0));
+        if (rank && (best == nullptr || fit > best_fit))
+          std::tie(best, best_fit) = std::pair(&fault, fit);
       }
     }
+    return best;
   }
-  for (const PackageFacts& package : PackagesOf(inventory)) {
-    if (package.is_spare || RulesOfPackage(package.name) != nullptr) continue;
-    for (const Finding& fault : package.faults) SayOnce(faults, fault);
-    for (const Gpu& gpu : gpus) {
-      const Verdict verdict = JudgePackage(inventory, package, gpu);
-      if (verdict.not_for_this_gpu) continue;
-      for (const Finding& failure : verdict.failures) SayOnce(faults, failure);
-    }
-  }
-  return faults;
-}
 
-Evidence Gather(const Inventory& inventory, absl::string_view text, const std::vector<Gpu>& gpus,
-                const KnownError& error, Phrase phrase) {
-  Evidence evidence{inventory, text, gpus, {}, {}};
-  const auto consider = [&](const Gpu& gpu) {
-    std::optional<Gpu>& slot = gpu.vendor() == Vendor::kNvidia ? evidence.nvidia : evidence.amd;
-    if (!slot) slot = gpu;
-  };
-  // A word that only starts like a GPU's name is no evidence.
-  for (const std::string& name :
-       error.about_the_device ? NamesWithoutCode(text) : NamesNear(text, phrase)) {
-    if (const absl::StatusOr<Gpu> gpu = ParseGpu(name); gpu.ok()) consider(*gpu);
-  }
-  absl::c_for_each(gpus, consider);
-  return evidence;
-}
-
-// The fault of this machine that gives the error, if it has one.
-std::optional<Finding> Culprit(const KnownError& error, const Evidence& evidence) {
-  // A framework's ptxas has no part in the errors of these.
-  const bool of_target = error.code == Code::kTargetNotDefined;
-  if (*error.faults == '\0' || (of_target && evidence.Says("nvcc fatal"))) return std::nullopt;
-  std::vector<Gpu> gpus;
-  for (const std::optional<Gpu>& gpu : {evidence.nvidia, evidence.amd}) {
-    if (gpu) gpus.push_back(*gpu);
-  }
-  if (error.about_the_device) absl::c_copy(evidence.gpus, std::back_inserter(gpus));
-  const std::vector<Finding> faults = MachineFaults(evidence.inventory, gpus, evidence.text);
-  for (const std::string& code : SplitOn(error.faults, " ")) {
-    // That fault lies in an LLVM, which NVRTC does not use.
-    if (of_target && code == NameOf(Code::kGpuUnsupported) && evidence.Says("nvrtc")) continue;
-    for (const Finding& fault : faults) {
-      if (NameOf(fault.code) == code) return fault;
+  Evidence Gather(const KnownError& error, Phrase phrase) {
+    Evidence evidence{
+        *inventory_, plain_, gpus_, {}, {}, clues_, environment_ ? &*environment_ : nullptr};
+    const auto consider = [&](const Gpu& gpu) {
+      std::optional<Gpu>& slot = gpu.vendor() == Vendor::kNvidia ? evidence.nvidia : evidence.amd;
+      if (!slot) slot = gpu;
+    };
+    // A word that only starts like a GPU's name is no evidence.
+    for (const std::string& name :
+         error.about_the_device ? NamesWithoutCode(plain_) : NamesNear(plain_, phrase)) {
+      if (const absl::StatusOr<Gpu> gpu = ParseGpu(name); gpu.ok()) consider(*gpu);
     }
+    absl::c_for_each(gpus_, consider);
+    return evidence;
   }
-  return std::nullopt;
-}
+
+  std::optional<Finding> Culprit(const KnownError& error, const Evidence& evidence) {
+    // A framework's ptxas has no part in the errors of these.
+    const bool of_target = error.code == Code::kTargetNotDefined;
+    if (of_target && evidence.Says("nvcc fatal")) return std::nullopt;
+    std::vector<Gpu> gpus = error.about_the_device ? gpus_ : std::vector<Gpu>();
+    for (const std::optional<Gpu>& gpu : {evidence.nvidia, evidence.amd}) {
+      if (gpu) AddOnce(gpus, *gpu);
+    }
+    const std::vector<Fault> faults = gpus == gpus_ ? faults_ : FaultsOf(*inventory_, gpus);
+    const std::vector<std::string> codes = SplitOn(error.faults, " ");
+    const bool is_loaders = error.code == Code::kLibraryNotLoaded;
+    const bool names_a_thing = is_loaders && (!clues_.missing.empty() || !clues_.symbols.empty());
+    const bool names_a_framework = absl::c_any_of(
+        AllRules(), [&](const Rules* rules) { return clues_.words.count(rules->name) > 0; });
+    const Fault* best = Best(faults, [&](const Fault& fault) -> std::optional<int> {
+      const Code code = fault.finding.code;
+      if (is_loaders && SharesAName(fault)) return 0;
+      const auto listed = absl::c_find(codes, NameOf(code));
+      const bool is_of_another_thing =
+          names_a_thing && (!fault.finding.names.empty() || Nearness(fault) == 0);
+      const bool is_of_another_framework =
+          names_a_framework && RulesNamed(fault.package).ok() && Nearness(fault) == 0;
+      // That fault lies in an LLVM, which NVRTC does not use.
+      const bool is_of_another_tool =
+          of_target && code == Code::kGpuUnsupported && evidence.Says("nvrtc");
+      const bool is_as_meant =
+          !fault.is_certain && code == Code::kFrameworkUnfit && Nearness(fault) == 0;
+      if (listed == codes.end() || is_of_another_thing || is_of_another_framework ||
+          is_of_another_tool || is_as_meant)
+        return std::nullopt;
+      return listed - codes.begin();
+    });
+    return best != nullptr ? std::optional(best->finding) : std::nullopt;
+  }
+
+  // The users of a framework cannot set its LLVM's options or pick its assembler's.
+  std::optional<Remedy> InFrameworksTerms(const Evidence& evidence) const {
+    const std::optional<Gpu>& gpu = evidence.nvidia ? evidence.nvidia : evidence.amd;
+    for (const Rules* rules : AllRules()) {
+      if (!rules->compiles || !gpu) continue;
+      const auto installed = absl::c_find_if(FrameworksOf(*inventory_), [&](const Framework& each) {
+        return each.name == rules->name;
+      });
+      const bool is_installed = installed != FrameworksOf(*inventory_).end();
+      const bool is_in_doubt =
+          is_installed && !rules->may_be_unused &&
+          JudgeFramework(*inventory_, *installed, *gpu).outcome() != Outcome::kWorks;
+      if (is_in_doubt ? clues_.words.empty() || clues_.words.count(rules->name) > 0
+                      : !is_installed && clues_.words.count(rules->name) > 0) {
+        return rules->other_build(
+            *inventory_, is_installed ? *installed : Framework{rules->name, rules->name, "", ""},
+            *gpu);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Finding Explain(const KnownError& error, Phrase phrase) {
+    const Evidence evidence = Gather(error, phrase);
+    if (const std::optional<Finding> fault = Culprit(error, evidence)) {
+      blamed_.insert(fault->message);
+      return {error.code, fault->message,
+              fault->remedy.empty() && error.remedy != nullptr ? error.remedy : fault->remedy};
+    }
+    Explanation usual =
+        error.explain != nullptr ? error.explain(evidence) : Explanation{error.cause, error.remedy};
+    if (error.explain == nullptr && *error.faults != '\0')
+      usual.message = "this machine shows no such fault. Usually " + usual.message;
+    const bool is_of_target = error.code == Code::kPtxDoesNotFitTarget ||
+                              error.code == Code::kUnrecognizedProcessor ||
+                              error.code == Code::kTargetNotDefined;
+    if (is_of_target && *error.faults != '\0' && !evidence.Says("nvcc") &&
+        !evidence.Says("nvrtc") && !evidence.Says("clang")) {
+      usual.remedy = InFrameworksTerms(evidence).value_or(usual.remedy);
+    }
+    return {error.code, std::move(usual.message), std::move(usual.remedy)};
+  }
+
+  // For a message that we do not know.
+  Finding Guess() {
+    const bool is_an_error = FindPhrase(plain_,
+                                        "error|fail|exception|traceback|abort|fault|cannot|can't|"
+                                        "could not|unable|not found|crash|invalid|warning")
+                                 .has_value();
+    const Fault* best = Best(faults_, [&](const Fault& fault) {
+      return fault.is_certain && (is_an_error || pasted_ || Nearness(fault) > 0) ? std::optional(0)
+                                                                                 : std::nullopt;
+    });
+    if (best == nullptr) {
+      return {Code::kUnknownError,
+              "this is none of the errors that isa-probe knows, and nothing on this machine "
+              "explains it",
+              "Give more of the log, such as the whole traceback, or name the program that failed"};
+    }
+    blamed_.insert(best->finding.message);
+    return {Code::kLikelyCause,
+            "the message is not one that we know, but its likely cause is that " +
+                best->finding.message,
+            best->finding.remedy};
+  }
+
+  std::vector<Gpu> gpus_;
+  std::string lines_;  // From CleanLog().
+  std::string plain_;
+  std::vector<Match> matches_;
+  Clues clues_;
+  std::optional<PastedMachine> pasted_;
+  const Inventory* inventory_;
+  std::optional<Environment> environment_;  // Unset if the machine is not at hand.
+  std::vector<Fault> faults_;
+  std::vector<Fault> suspects_;
+  std::set<std::string> blamed_;
+};
 
 }  // namespace
 
-Diagnosed Diagnose(absl::string_view text, Session& session, const std::vector<Gpu>& gpus) {
-  const std::string plain = IsUtf16(text) ? PlainErrorText(ToUtf8(text)) : PlainErrorText(text);
-  const Inventory& inventory = WithFrameworks(
-      session,
-      /*thorough=*/FindPhrase(plain, "nvjitlink|nvrtc|nvvm|nvcc|unsupported gpu arch").has_value());
-  Diagnosed found;
-  std::set<std::string> blamed;
-  for (const KnownError& error : KnownErrors()) {
-    const std::optional<Phrase> phrase = FindFinding(found.causes, error.code) == nullptr
-                                             ? FindPhrase(plain, error.phrases)
-                                             : std::nullopt;
-    if (!phrase) continue;
-    const Evidence evidence = Gather(inventory, plain, gpus, error, *phrase);
-    if (const std::optional<Finding> fault = Culprit(error, evidence)) {
-      blamed.insert(fault->message);
-      found.causes.push_back(
-          {error.code, fault->message,
-           fault->remedy.empty() && error.remedy != nullptr ? error.remedy : fault->remedy});
-    } else {
-      Explanation usual = error.explain != nullptr ? error.explain(evidence)
-                                                   : Explanation{error.cause, error.remedy};
-      found.causes.push_back({error.code, std::move(usual.message), std::move(usual.remedy)});
-    }
-  }
-  if (found.causes.empty()) {
-    found.causes.push_back({Code::kUnknownError,
-                            "this is none of the errors that isa-probe can explain",
-                            {Use{Control::kReport}, " shows this machine's tools, and ",
-                             Use{Control::kVerify}, " tries them"}});
-  }
-  for (Finding& fault : MachineFaults(inventory, gpus, std::nullopt)) {
-    if (blamed.count(fault.message) == 0) found.faults.push_back(std::move(fault));
-  }
-  return found;
+Diagnosed Diagnose(absl::string_view text, Session& session, const std::vector<Gpu>& gpus,
+                   bool gpus_are_named, const std::vector<std::string>& programs) {
+  return Investigation(text, session, gpus, gpus_are_named, programs).Conclude();
 }
 
 }  // namespace isaprobe::internal

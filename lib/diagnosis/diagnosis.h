@@ -3,6 +3,7 @@
 #ifndef ISAPROBE_LIB_DIAGNOSIS_DIAGNOSIS_H_
 #define ISAPROBE_LIB_DIAGNOSIS_DIAGNOSIS_H_
 
+#include <string>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -15,10 +16,12 @@ namespace isaprobe::internal {
 struct Diagnosed {
   std::vector<Finding> causes;  // One for each known error in the text, or "unknown-error".
   std::vector<Finding> faults;  // What else is wrong with this machine.
+  std::string machine;          // The one that was judged, if the text describes another than this.
 };
 
-// `gpus` stand in where the error names no GPU itself.
-Diagnosed Diagnose(absl::string_view text, Session& session, const std::vector<Gpu>& gpus);
+// `gpus` stand in where the error names no GPU itself. `programs` count as if the text named them.
+Diagnosed Diagnose(absl::string_view text, Session& session, const std::vector<Gpu>& gpus,
+                   bool gpus_are_named, const std::vector<std::string>& programs);
 
 }  // namespace isaprobe::internal
 

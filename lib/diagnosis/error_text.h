@@ -12,9 +12,13 @@
 
 namespace isaprobe::internal {
 
-// Lower case, with single spaces and plain quotes: pasted text has often been
-// wrapped anew, escaped or typeset. The functions below take this form.
-std::string PlainErrorText(absl::string_view text);
+// A log without what its way here has added: colours, timestamps, rank prefixes, escapes and
+// typeset quotes. Lines and case are kept.
+std::string CleanLog(absl::string_view text);
+// Joins the lines that a terminal may have broken at its edge, which are the longest.
+std::string WithoutHardWraps(absl::string_view log);
+// Lower case, with single spaces. The functions below take this form.
+std::string PlainErrorText(absl::string_view log);
 
 struct Phrase {
   std::size_t start;

@@ -13,6 +13,8 @@
 #include "absl/strings/string_view.h"
 #include "isaprobe/plan.h"
 #include "isaprobe/version.h"
+#include "lib/diagnosis/clues.h"
+#include "lib/environment/environment.h"
 #include "lib/model/gpu.h"
 #include "lib/model/inventory.h"
 #include "lib/model/remedy.h"
@@ -26,6 +28,8 @@ struct Evidence {
   // The GPU that the error names, else the first one of the vendor.
   std::optional<Gpu> nvidia;
   std::optional<Gpu> amd;
+  const Clues& clues;
+  Environment* environment;  // Null if the machine is not at hand.
 
   bool Says(absl::string_view phrase) const { return absl::StrContains(text, phrase); }
   std::optional<Version> VersionAfter(absl::string_view lead) const;
@@ -56,7 +60,7 @@ Explain UnsupportedVersion, TargetNotDefined, UnrecognizedProcessor, PtxBelowTar
     SourcesOutOfStep;
 // In explain_run.cpp.
 Explain UnsupportedToolchain, NoBinary, BadCodeObject, LibraryNotLoaded, SymbolNotFound,
-    DriverTooOld;
+    NoSuchBuild, DriverTooOld;
 
 }  // namespace isaprobe::internal
 

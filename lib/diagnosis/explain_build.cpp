@@ -26,10 +26,12 @@
 #include "lib/nvidia/negotiate/remedy.h"
 #include "lib/support/containers.h"
 #include "lib/support/paths.h"
+#include "lib/support/shell.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/programs.h"
+#include "lib/verdicts/query.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -109,11 +111,11 @@ Explanation UnsupportedVersion(const Evidence& evidence) {
   const std::vector<Assembler> releases = RecordedCudaReleases();
   if (const auto have = absl::c_find_if(installed, serves);
       have != installed.end() && !have->path.empty()) {
-    note.remedy = absl::StrCat(have->Label(), " accepts it: pass ", Printable(have->path),
-                               " as --ptxas to `isa-probe env`. Or have");
+    note.remedy = absl::StrCat("Put ", Printable(DirName(have->path)), " first on PATH, since its ",
+                               have->Label(), " accepts it. Or have");
   } else if (const auto release = absl::c_find_if(releases, serves); release != releases.end()) {
     note.remedy = {InstallPtxas(release->version),
-                   ", and pass it as --ptxas to `isa-probe env`. Or have"};
+                   ", and put its bin folder first on PATH. Or have"};
   } else {
     note.remedy = "Have";
   }
@@ -155,25 +157,22 @@ Explanation TargetNotDefined(const Evidence& evidence) {
 
 Explanation UnrecognizedProcessor(const Evidence& evidence) {
   std::optional<Gpu> gpu = evidence.nvidia;
-  std::optional<Gpu> plain;
   Remedy remedy;
   if (!absl::StrContains(evidence.text, "sm_") && evidence.amd) {
     if (const absl::Status status = evidence.PlanFor(*evidence.amd).status();
         absl::IsInvalidArgument(status)) {
       return {std::string(status.message()), FindingOf(status).remedy};
     }
-    gpu = plain = Gpu(GfxTarget{evidence.amd->gfx()->processor});
+    gpu = Gpu(GfxTarget{evidence.amd->gfx()->processor});
     remedy = LlvmRemedyFor(gpu->Name());
   } else if (gpu) {
-    plain = Gpu(gpu->sm()->With(SmSuffix::kBase));
     for (const int major : RecordedLlvmReleases()) {
       if (remedy.empty() && Contains(RecordedLlvm(major)->sm, *gpu->sm())) {
         remedy = {"Use LLVM ", major, " or newer"};
       }
     }
   }
-  remedy.AddSentence({"With --llvm-library set to the compiler's own library, `",
-                      ShellCommand("plan", plain), "` shows what that can build for it"});
+  if (remedy.empty()) remedy = "Update the compiler, so that it has a newer LLVM";
   return {absl::StrCat("the compiler's LLVM does not know ", gpu ? gpu->Name() : "the processor",
                        "; even if it only warned, its output is wrong"),
           remedy};
@@ -182,7 +181,7 @@ Explanation UnrecognizedProcessor(const Evidence& evidence) {
 Explanation PtxBelowTarget(const Evidence& evidence) {
   const std::optional<Gpu>& gpu = evidence.nvidia;
   const absl::StatusOr<Plan> plan = gpu ? evidence.PlanFor(*gpu) : absl::NotFoundError("");
-  Remedy remedy("Take the cpu and the features together from `", ShellCommand("plan", gpu), "`");
+  Remedy remedy = "Update the compiler, or have it ask for a newer PTX ISA";
   if (plan.ok()) {
     remedy.Append(absl::StrCat(": ", plan->llvm.cpu, " with ", plan->llvm.features, ", PTX ",
                                plan->nvidia->ptx_isa.ToString(), ", works here"));
@@ -204,7 +203,8 @@ Explanation PtxBelowTarget(const Evidence& evidence) {
 
 Explanation WrongArchitecture(const Evidence& evidence) {
   const std::string written =
-      FirstGroup(evidence.text, R"(ptx with \.target '(sm_\w{2,4})')").value_or("its .target");
+      FirstGroup(evidence.text, R"((?:ptx|program) with \.target '(sm_\w{2,4})')")
+          .value_or("its .target");
   const std::string asked =
       FirstGroup(evidence.text, R"(compiled for architecture '(sm_\w{2,4})')").value_or("another");
   return {absl::StrCat("the PTX is for ", written, ", but the assembler was asked for ", asked),
@@ -241,10 +241,15 @@ Explanation NoRocmLibrary(const Evidence& evidence) {
     return {"no ROCm device libraries are installed",
             {Install{Install::With::kConda, "rocm-device-libs"}, ", then ", UseEnv({})}};
   }
-  return {"the tool found no device libraries for its target; this machine has " +
-              absl::StrJoin(folders, ", "),
-          {RemedyFromPlan(evidence, evidence.amd), ". For a tool that wants one ROCm root, use ",
-           Use{Control::kOverlay}}};
+  const absl::StatusOr<Plan> plan =
+      evidence.PlanFor(evidence.amd.value_or(Gpu(GfxTarget{"gfx90a"})));
+  const std::string message =
+      "the tool found no whole set of device libraries for its target; this machine has " +
+      absl::StrJoin(folders, ", ");
+  if (!plan.ok()) return {message, FindingOf(plan.status()).remedy};
+  return {message,
+          "Set HIP_DEVICE_LIB_PATH=" +
+              PrintableShellWord(BitcodeForClang(evidence.inventory, DirName(plan->bitcode[0])))};
 }
 
 Explanation BitcodeTooNew(const Evidence& evidence) {
@@ -260,9 +265,7 @@ Explanation BitcodeTooNew(const Evidence& evidence) {
       absl::StrAppend(&note.message, "; ", Printable(libs.path), " is from LLVM ",
                       libs.producer.ToString());
     } else if (note.remedy.empty()) {
-      note.remedy =
-          absl::StrCat("Set HIP_DEVICE_LIB_PATH to ", Printable(libs.path),
-                       ", if `isa-probe plan --llvm ", reader.major, "` picks it for your GPU");
+      note.remedy = "Set HIP_DEVICE_LIB_PATH=" + PrintableShellWord(libs.path);
     }
   }
   if (note.remedy.empty()) {
@@ -316,9 +319,18 @@ Explanation NoLld(const Evidence& evidence) {
 Explanation NoPtxas(const Evidence& evidence) {
   const std::string here =
       Suspects(evidence.inventory, [](const Program& tool) { return tool.Is(kPtxas); });
-  return {
-      here.empty() ? "no usable ptxas is installed" : "the tool did not look where ptxas is" + here,
-      RemedyFromPlan(evidence, evidence.nvidia)};
+  if (!here.empty())
+    return {"the tool did not look where ptxas is" + here, UseEnv(evidence.nvidia)};
+  // The newest that knows the GPU, and whose cubins the driver loads.
+  const std::optional<Version>& driver = evidence.inventory.driver.cuda;
+  Version fitting = RecordedCudaReleases().back().version;
+  for (const Assembler& release : RecordedCudaReleases()) {
+    const bool knows =
+        !evidence.nvidia || Contains(release.targets, evidence.nvidia->sm()->With(SmSuffix::kBase));
+    if (knows && LoadsCubinsOf(driver.value_or(Version{12}), release.version))
+      fitting = release.version;
+  }
+  return {"no usable ptxas is installed", InstallPtxas(fitting)};
 }
 
 Explanation SourcesOutOfStep(const Evidence& evidence) {
@@ -330,8 +342,8 @@ Explanation SourcesOutOfStep(const Evidence& evidence) {
                        "LLVM or MLIR than it is written for",
                        folders.empty() ? "" : "; here such headers are also in ",
                        absl::StrJoin(folders, ", ")),
-          "Run `isa-probe pins` on the checkouts. It compares Triton's commit with XLA's pin of "
-          "it, and each toolchain's headers with the pinned LLVM"};
+          "Build with the LLVM and Triton commits that the project pins, and keep other headers "
+          "off the include path. `isa-probe pins` compares them, given the checkouts"};
 }
 
 }  // namespace isaprobe::internal

@@ -12,6 +12,7 @@
 #include "isaprobe/plan.h"
 #include "isaprobe/version.h"
 #include "lib/amd/negotiate/rules.h"
+#include "lib/binaries/package_verdict.h"
 #include "lib/diagnosis/error_text.h"
 #include "lib/diagnosis/evidence.h"
 #include "lib/environment/vendor_libraries.h"
@@ -29,7 +30,9 @@
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
+#include "lib/system/files.h"
 #include "lib/system/programs.h"
+#include "lib/verdicts/judgement.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -60,19 +63,34 @@ Remedy OverrideRemedy(const Evidence& evidence, const GfxTarget& gpu) {
   return {};
 }
 
-// Those that the loader could be told of.
-std::vector<std::string> FoldersWith(const Inventory& inventory, const std::string& library) {
-  std::vector<std::string> folders;
+// The copies of a library on this machine, of any release: "libcublasLt.so.12" for
+// "libcublasLt.so.11".
+std::vector<std::string> ReleasesOf(const Evidence& evidence, const std::string& library) {
+  const std::string pattern = library.substr(0, library.find(".so")) + ".so*";
+  std::vector<std::string> paths;
   const auto consider = [&](const std::string& path) {
-    if (absl::EqualsIgnoreCase(BaseName(path), library)) AddOnce(folders, Printable(DirName(path)));
+    if (MatchesAny(BaseName(path), pattern)) AddOnce(paths, path);
   };
-  for (const Framework& framework : FrameworksOf(inventory)) {
+  for (const Framework& framework : FrameworksOf(evidence.inventory)) {
     for (const auto& [name, path] : framework.libraries) consider(path);
   }
   for (const ToolList list : kToolLists) {
-    for (const Program& tool : inventory.Tools(list)) consider(tool.path);
+    for (const Program& tool : evidence.inventory.Tools(list)) consider(tool.path);
   }
-  return folders;
+  if (evidence.environment == nullptr) return paths;
+  std::vector<std::string> folders = evidence.environment->wheel_folders();
+  for (const Vendor vendor : {Vendor::kNvidia, Vendor::kAmd}) {
+    for (const Place& root : evidence.environment->session().Installs(vendor)) {
+      for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
+    }
+  }
+  for (const std::string& folder : folders) absl::c_for_each(Glob(folder, pattern), consider);
+  return paths;
+}
+
+// The innermost package of the traceback.
+std::string Caller(const Evidence& evidence) {
+  return evidence.clues.modules.empty() ? "the program" : Printable(evidence.clues.modules.back());
 }
 
 }  // namespace
@@ -120,17 +138,21 @@ Explanation NoBinary(const Evidence& evidence) {
       gpu.ok() && gpu->gfx() != nullptr) {
     note.remedy.AddSentence(OverrideRemedy(evidence, *gpu->gfx()));
   }
-  note.remedy.AddSentence("`isa-probe inspect` on its folder names the file");
+  if (!PackagesOf(evidence.inventory).empty()) {
+    note.message +=
+        ". The installed packages show no such fault, so it is most likely code that was built "
+        "here or cached";
+  }
   return note;
 }
 
 Explanation BadCodeObject(const Evidence& evidence) {
   const std::optional<Version>& rocm = evidence.inventory.rocm.version;
-  const int newest = RuntimeCodeObject(rocm);
+  const int newest = RocmReleaseOf(rocm).newest_code_object;
   if (newest == kNewestCodeObject) {
     return {
         "the runtime refused the code object: it is damaged, or for another GPU or a newer ROCm",
-        "Run `isa-probe inspect` on the file"};
+        "Build it again for this GPU, with the compiler of this ROCm"};
   }
   return {absl::StrCat("the runtime refused the code object; ROCm ", rocm->ToString(),
                        " loads none newer than code object version ", newest,
@@ -141,9 +163,7 @@ Explanation BadCodeObject(const Evidence& evidence) {
 
 Explanation LibraryNotLoaded(const Evidence& evidence) {
   const std::string library =
-      FirstGroup(evidence.text, R"((lib[\w+-]{1,40}\.so[.\d]{0,12})'?:? (?:cannot open|not found))")
-          .value_or(FirstGroup(evidence.text, R"((lib[\w+-]{1,40}\.so[.\d]{0,12}))")
-                        .value_or("a library"));
+      evidence.clues.missing.empty() ? "a library" : evidence.clues.missing.back();
   const std::string message = "the loader did not find " + library;
   if (absl::StartsWith(library, "libcuda.so") || absl::StartsWith(library, "libnvidia-")) {
     const Driver& driver = evidence.inventory.driver;
@@ -154,13 +174,27 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
     return {message + ", which comes with NVIDIA's driver",
             "Install the driver, or start the container with its GPUs (--gpus all, or --nv)"};
   }
-  if (const std::vector<std::string> folders = FoldersWith(evidence.inventory, library);
-      !folders.empty()) {
-    return {absl::StrCat(message, ", which is in ", absl::StrJoin(folders, " and ")),
-            absl::StrCat("Add ", folders[0], " to LD_LIBRARY_PATH")};
+  const std::vector<std::string> releases = ReleasesOf(evidence, library);
+  for (const std::string& path : releases) {
+    if (BaseName(path) != library) continue;
+    return {absl::StrCat(message, ", which is in ", Printable(DirName(path))),
+            absl::StrCat("Add ", Printable(DirName(path)), " to LD_LIBRARY_PATH")};
+  }
+  for (const std::string& path : releases) {
+    const std::optional<Version> wanted = CudaOfLibrary(library);
+    const std::optional<Version> here = CudaOfLibrary(BaseName(path));
+    if (!wanted || !here) continue;
+    return {absl::StrCat(message, ": ", Caller(evidence), " is built for CUDA ", wanted->major,
+                         ", and this machine has ", Printable(path)),
+            absl::StrCat("Install a build of ", Caller(evidence), " for CUDA ", here->major)};
+  }
+  if (!releases.empty() && IsNvidiaLibrary(library) && absl::StrContains(library, ".so.")) {
+    return {absl::StrCat(message, ": ", Caller(evidence), " is built for another release than ",
+                         Printable(releases[0])),
+            absl::StrCat("Install a build of ", Caller(evidence), " for that release")};
   }
   if (const RocmRuntime& rocm = evidence.inventory.rocm;
-      FirstGroup(library, "^lib(amd|hip|roc|hsa|rccl|miopen)")) {
+      FirstGroup(library, "(?i)^lib(amd|hip|roc|hsa|rccl|miopen)")) {
     if (!rocm.version || rocm.root.empty()) {
       return {message + ", and no ROCm was found",
               "Install the ROCm that the program was built for"};
@@ -173,8 +207,23 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
   // These are numbered as CUDA itself is.
   if (const std::optional<int> major = ParseNumber(
           FirstGroup(library,
-                     R"(^lib(?:cudart|nvrtc|cublas|cublaslt|nvjitlink|cupti)\.so\.(1[2-9]))")
+                     R"((?i)^lib(?:cudart|nvrtc|cublas|cublaslt|nvjitlink|cupti)\.so\.(1[1-9]))")
               .value_or(""))) {
+    if (const std::optional<Version>& driver = evidence.inventory.driver.cuda;
+        driver && driver->major < *major) {
+      return {absl::StrCat(message, ": ", Caller(evidence), " is built for CUDA ", *major,
+                           ", which this driver cannot run"),
+              absl::StrCat("Install a build of ", Caller(evidence), " for CUDA ", driver->major)};
+    }
+    for (const Framework& framework : FrameworksOf(evidence.inventory)) {
+      if (framework.vendor != Vendor::kNvidia || !framework.runtime ||
+          framework.runtime->major == *major)
+        continue;
+      return {absl::StrCat(message, ": ", Caller(evidence), " is built for CUDA ", *major, ", and ",
+                           PackageLabel(framework), " for CUDA ", framework.runtime->major),
+              absl::StrCat("Install a build of ", Caller(evidence), " for CUDA ",
+                           framework.runtime->major)};
+    }
     return {absl::StrCat(message, ", which is part of CUDA ", *major),
             {Install{Install::With::kPip, PipPackageOf(library, *major)},
              ", and add its lib folder to LD_LIBRARY_PATH"}};
@@ -209,6 +258,30 @@ Explanation SymbolNotFound(const Evidence& evidence) {
   return {message, Install{Install::With::kPip,
                            absl::StrCat("'nvidia-nvjitlink", needed->major < 13 ? "-cu12" : "",
                                         ">=", needed->ToString(), "'")}};
+}
+
+// bitsandbytes names the library for torch's CUDA release, whether or not it ships one.
+Explanation NoSuchBuild(const Evidence& evidence) {
+  const auto number_of = [](const std::string& path) {
+    return ParseNumber(FirstGroup(BaseName(path), R"(cuda(\d{3}))").value_or("")).value_or(0);
+  };
+  std::string wanted;
+  for (const std::string& file : evidence.clues.files) wanted = number_of(file) > 0 ? file : wanted;
+  const std::string folder =
+      evidence.environment != nullptr ? evidence.environment->Module("bitsandbytes") : "";
+  int nearest = 0;
+  for (const std::string& file :
+       folder.empty() ? std::vector<std::string>() : Glob(folder, "lib*cuda*.so")) {
+    const int number = number_of(file);
+    if (number / 10 == number_of(wanted) / 10 && number < number_of(wanted))
+      nearest = std::max(nearest, number);
+  }
+  const int asked = number_of(wanted);
+  return {absl::StrCat("bitsandbytes ships no library for ",
+                       asked > 0 ? absl::StrCat("CUDA ", asked / 10, ".", asked % 10) : "the CUDA",
+                       ", which torch is built for"),
+          nearest > 0 ? Remedy("Set BNB_CUDA_VERSION=", nearest)
+                      : Remedy(Install{Install::With::kPip, "-U bitsandbytes"})};
 }
 
 Explanation DriverTooOld(const Evidence& evidence) {

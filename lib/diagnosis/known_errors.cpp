@@ -9,8 +9,11 @@ namespace {
 // The phrases are from the tools' own tables of error strings, their sources, and public reports.
 constexpr KnownError kKnownErrors[] = {
     // ptxas, nvcc, NVRTC, libNVVM, nvJitLink, nvlink, LLVM and clang
-    {Code::kUnsupportedPtxVersion, "unsupported .version", "", UnsupportedVersion},
-    {Code::kPtxDoesNotFitTarget, "cannot be compiled for architecture", "", WrongArchitecture},
+    {Code::kUnsupportedPtxVersion, "unsupported .version", "tool-unfit", UnsupportedVersion},
+    {Code::kPtxDoesNotFitTarget,
+     "cannot be compiled for architecture|cannot be compiled to future architecture|cannot be "
+     "compiled to different sm-family|is higher than default sm version",
+     "", WrongArchitecture},
     {Code::kPtxDoesNotFitTarget,
      "does not support .target|does not support target|not a recognized feature|requires ptx isa "
      ".version|minimum required ptx version",
@@ -37,8 +40,7 @@ constexpr KnownError kKnownErrors[] = {
      "gpu-unsupported", nullptr,
      "the kernel uses an instruction or type that its target lacks, or the compiler does not know "
      "the GPU and fell back on another",
-     "`isa-probe plan --verbose` lists the GPU's features. Leave that one out, or use the target "
-     "with the suffix a if that has it"},
+     "Use a kernel or data type that this GPU has, or build for the target with the suffix a"},
     {Code::kLibdeviceNotFound,
      "libdevice not found|find libdevice|libdevice is required|missing libdevice", "no-assembler",
      NoLibdevice, nullptr, nullptr, true},
@@ -66,23 +68,28 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kToolkitRefused, "triton only support cuda", "tool-unfit", nullptr,
      "this Triton was given a ptxas that is newer than any it knows",
      "Unset TRITON_PTXAS_PATH, or upgrade Triton"},
-    {Code::kToolkitRefused, "is not supported on cuda 1", "tool-unfit", nullptr,
-     "the CUDA release that was chosen no longer supports this GPU",
+    {Code::kToolkitRefused, "is not supported on cuda 1|is not supported by cuda toolkit 1",
+     "tool-unfit", nullptr, "the CUDA release that was chosen no longer supports this GPU",
      "Choose a 12.x runtime; in Julia, with CUDA.set_runtime_version!(v\"12.9\")"},
     {Code::kToolkitRefused,
-     "mismatches the version that was used to compile pytorch|compiled with different cuda", "",
-     nullptr, "the toolkit in CUDA_HOME, or another package, is of another CUDA release than torch",
-     "Use the release that `isa-probe report --json` gives as torch's runtime"},
+     "mismatches the version that was used to compile pytorch|used to compilepytorch|compiled with "
+     "different cuda",
+     "pin-unmet", nullptr,
+     "the toolkit in CUDA_HOME, or another package, is of another CUDA release than torch",
+     "Point CUDA_HOME at a toolkit of the release in torch.version.cuda, or install a torch for "
+     "the toolkit's"},
     {Code::kHostCompiler, "unsupported gnu version|unsupported clang version", "", nullptr,
      "the C++ compiler is newer than this nvcc accepts",
      "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
     {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
+    {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,
+     "Triton found no C++ compiler", "Put g++ or clang++ on PATH, or set CXX"},
     {Code::kHostCompiler, "python.h: no such file|'python.h' file not found", "", nullptr,
      "Python's headers are missing, which Triton's launcher and extensions need",
      "Install this Python's development package, such as python3-dev"},
-    {Code::kHostCompiler, "cannot find -lcuda|libcuda.so cannot found", "driver-stub", nullptr,
-     "the linker found no libcuda.so, which some containers have only as libcuda.so.1",
+    {Code::kHostCompiler, "cannot find -lcuda|libcuda.so cannot found", "host-compiler driver-stub",
+     nullptr, "the linker found no libcuda.so, which some containers have only as libcuda.so.1",
      "Link that name to libcuda.so.1; for Triton, set TRITON_LIBCUDA_PATH to its folder"},
     {Code::kSourcesOutOfStep,
      "in namespace 'mlir|in namespace 'llvm|in 'mlir::|in 'llvm::|is not a member of 'mlir|is not "
@@ -96,7 +103,10 @@ constexpr KnownError kKnownErrors[] = {
 
     // The loader
     {Code::kLibraryNotLoaded,
-     "undefined symbol: _zn3c10|undefined symbol: _zn2at|undefined symbol: _znk3c10", "", nullptr,
+     "undefined symbol: _zn3c10|undefined symbol: _zn2at|undefined symbol: _znk3c10|undefined "
+     "symbol: _zn5torch|undefined symbol: aoti_|undefined symbol: torch_|operator "
+     "torchvision::|couldn't load custom c++ ops|xformers can't load c++",
+     "pin-unmet symbol-missing library-missing", nullptr,
      "an extension was built for another release of torch than the one that was loaded",
      "Build it again with pip install --force-reinstall --no-deps --no-build-isolation "
      "--no-cache-dir, or take its wheel for this torch"},
@@ -107,11 +117,12 @@ constexpr KnownError kKnownErrors[] = {
      "symbol: cutensor|undefined symbol: cuget|undefined symbol: cumem|undefined symbol: "
      "cumodule|undefined symbol: nccl|undefined symbol: nv|undefined symbol: hip|undefined symbol: "
      "hsa|, version libcu|, version libnv",
-     "library-shadowed framework-unfit", SymbolNotFound},
+     "library-shadowed symbol-missing pin-unmet file-overwritten framework-unfit", SymbolNotFound},
     {Code::kLibraryNotLoaded,
      "loaded runtime cudnn library|dnn library initialization failed|cudnn version "
-     "incompatibility|cudnn_status_sublibrary|outdated cudnn",
-     "library-shadowed framework-unfit library-missing", nullptr,
+     "incompatibility|cudnn_status_sublibrary|outdated cudnn|failed to initialize dnn "
+     "support|could not create cudnn handle|cudnn_status_not_initialized",
+     "library-shadowed file-overwritten framework-unfit pin-unmet library-missing", nullptr,
      "the cuDNN that was loaded is not the one that the framework was built with, or could not "
      "start",
      "Take other copies out of LD_LIBRARY_PATH, and install the cuDNN that the framework requires"},
@@ -122,27 +133,41 @@ constexpr KnownError kKnownErrors[] = {
      "library-missing library-shadowed", nullptr,
      "JAX found that library too old, or could not load it or one that it needs, such as nvJitLink",
      "Take other CUDA installs out of LD_LIBRARY_PATH, and reinstall JAX with its CUDA extra"},
-    {Code::kLibraryNotLoaded, "libnvvm cannot be found", "library-missing", nullptr,
-     "Numba found no libNVVM, which it compiles with",
+    {Code::kLibraryNotLoaded, "libnvvm cannot be found|libnvvm is not available", "library-missing",
+     nullptr, "Numba found no libNVVM, which it compiles with",
      "pip install 'numba-cuda[cu12]', or [cu13]; or set CUDA_HOME to a toolkit"},
+    {Code::kLibraryNotLoaded, "configured cuda binary not found", "", NoSuchBuild},
     {Code::kLibraryNotLoaded,
      "cannot open shared object file|could not load dynamic library|not found in the system "
      "path|failure finding \"lib|failed to open libnvrtc-builtins",
      "library-missing", LibraryNotLoaded},
     {Code::kLibraryNotLoaded,
+     "cannot dlopen some gpu libraries|failed to create cudaexecutionprovider",
+     "library-missing symbol-missing library-shadowed", nullptr,
+     "one of NVIDIA's libraries, most often cuDNN, is missing or is for another CUDA major",
+     "Install the package again with its CUDA extra, as in 'tensorflow[and-cuda]' or "
+     "'onnxruntime-gpu[cuda,cudnn]'"},
+    {Code::kLibraryNotLoaded, "could not find an appropriate cuda runtime", "", nullptr,
+     "CUDA.jl was precompiled where it saw no driver, so it picked no runtime",
+     "In Julia, run CUDA.set_runtime_version!(v\"12.9\") with a release that the driver supports, "
+     "and restart"},
+    {Code::kLibraryNotLoaded,
      "cublas_status_invalid_value|cublas_status_not_initialized|cusolver_status_internal_error|"
      "cusparse_status_not_initialized",
-     "library-shadowed framework-unfit", nullptr,
+     "library-shadowed file-overwritten pin-unmet framework-unfit", nullptr,
      "a CUDA library failed, as it does for bad arguments, a full GPU, or parts of two releases",
      "If LD_LIBRARY_PATH is set, try without it"},
     {Code::kLibraryNotLoaded,
      "version `glibc_|version `glibcxx_|version `cxxabi_|version 'glibc_|version 'glibcxx_",
-     "jax-glibc-tag", nullptr,
+     "jax-glibc-tag symbol-missing wrong-platform", nullptr,
      "the file was built for a newer C or C++ library than the one that was loaded",
      "For GLIBCXX or CXXABI, conda install -c conda-forge libstdcxx. For GLIBC, use an older build "
      "or a container"},
 
-    // XLA and PyTorch
+    {Code::kLibraryNotLoaded, "undefined symbol: _z", "symbol-missing pin-unmet", nullptr,
+     "a library was built against another release of one that it uses",
+     "Install the two together again, or build the first against what is installed"},
+    // XLA, PyTorch and Triton
     {Code::kPluginNotLoaded,
      "is not compatible with the installed jaxlib|mismatched pjrt plugin|unexpected pjrt_",
      "jax-version jax-plugin-conflict", nullptr,
@@ -156,21 +181,25 @@ constexpr KnownError kKnownErrors[] = {
      "library-shadowed framework-unfit framework-incomplete driver-mismatch driver-stub "
      "devices-hidden",
      nullptr, "JAX could not start its GPU plugin",
-     "`isa-probe check --jax`, in that environment, says why"},
+     "Install JAX with the extra for this driver, as in 'jax[cuda12]', and unset JAX_PLATFORMS"},
     {Code::kPluginNotLoaded, "torch not compiled with cuda enabled", "framework-unfit", nullptr,
      "this torch is a build for the CPU", "Install a CUDA or ROCm build of torch"},
 
+    {Code::kPluginNotLoaded, "0 active drivers",
+     "framework-unfit driver-too-old devices-hidden driver-stub driver-mismatch", nullptr,
+     "Triton has no active back end, because torch is a build for the CPU or sees no GPU",
+     "Install a torch for this GPU, and run where the GPU is visible"},
     // The drivers, their runtimes and NVML
     {Code::kUnsupportedToolchain,
-     "unsupported toolchain|unsupported_ptx_version|unsupportedptxversion", "driver-too-old",
-     UnsupportedToolchain, nullptr, nullptr, true},
+     "unsupported toolchain|unsupported_ptx_version|unsupportedptxversion",
+     "driver-too-old no-kernels", UnsupportedToolchain, nullptr, nullptr, true},
     {Code::kNoBinaryForGpu,
      "no kernel image|nobinaryforgpu|no_binary_for_gpu|no binary for gpu|find code object|invalid "
      "device function|not compatible with the current pytorch|pytorch no longer supports this "
      "gpu|cuda capability supported by "
      "this|tensilelibrary|invaliddevicefunction|nokernelimage|this version of pytorch was built "
      "for",
-     "no-kernels override-cross-family", NoBinary, nullptr, nullptr, true},
+     "no-kernels override-cross-family driver-too-old", NoBinary, nullptr, nullptr, true},
     {Code::kBadCodeObject,
      "invalid_code_object|invalid_isa|incompatible_arguments|hiperrorinvalidimage|"
      "hiperrorinvalidkernelfile|hiperrorsharedobjectinitfailed|shared object initialization failed",
@@ -180,15 +209,15 @@ constexpr KnownError kKnownErrors[] = {
      "invalid|cuda_error_invalid_image|cudaerrorinvalidkernelimage|cuda_error_invalid_source",
      "driver-too-old", nullptr,
      "the driver refused a cubin, which is most often from a newer CUDA major than its own",
-     "Run `isa-probe inspect` on the file, and build with the ptxas of `isa-probe plan`"},
+     "Build it with a CUDA of the driver's major, or update the driver"},
     {Code::kBadCodeObject,
      "ptx jit compilation failed|cuda_error_invalid_ptx|jit compiler library not "
      "found|jit_compiler_not_found",
      "driver-too-old", nullptr,
      "the driver could not compile PTX: it is for a newer GPU or driver, or "
      "libnvidia-ptxjitcompiler is missing",
-     "Build a cubin, or plan with --route jit. In a container, mount all of the driver's "
-     "libraries"},
+     "Use a build that has cubins for this GPU, or update the driver. In a container, mount all of "
+     "the driver's libraries"},
     {Code::kDriverNotUsable,
      "forward compatibility was "
      "attempted|compat_not_supported_on_device|compatnotsupportedondevice|error 804",
@@ -203,7 +232,8 @@ constexpr KnownError kKnownErrors[] = {
      "Reboot after an upgrade, or take a compat or stale libcuda out of LD_LIBRARY_PATH"},
     {Code::kDriverNotUsable,
      "driver version is insufficient|insufficientdriver|insufficient_driver|driver on your system "
-     "is too old|call_requires_newer_driver|not supported in the installed cuda driver",
+     "is too old|call_requires_newer_driver|not supported in the installed cuda driver|requires an "
+     "nvidia driver for cuda",
      "driver-too-old jax-cuda-major driver-stub driver-mismatch", DriverTooOld},
     {Code::kDriverNotUsable, "is a stub library|stub_library|cudaerrorstublibrary", "driver-stub",
      nullptr, "the toolkit's link-time stub was loaded in place of the driver",
@@ -226,10 +256,11 @@ constexpr KnownError kKnownErrors[] = {
      "no cuda-capable device|cuda_error_no_device|cudaerrornodevice|no cuda gpus are available|no "
      "hip gpus are available|hiperrornodevice|no rocm-capable device|no visible gpu "
      "devices|invalid device ordinal|unable to open /dev/kfd|no supported devices found",
-     "devices-hidden devices-inaccessible devices-unknown override-malformed driver-mismatch "
-     "driver-stub driver-predates-gpu",
+     "runtime-lacks-wsl devices-hidden devices-inaccessible devices-unknown override-malformed "
+     "driver-mismatch driver-stub driver-predates-gpu driver-dropped-gpu runtime-too-old",
      nullptr, "the process saw no GPU, or not the one that it asked for",
-     "`isa-probe report`, run as that process was, lists what it can see"},
+     "Give that process its GPUs: look at its *_VISIBLE_DEVICES, its container's flags and its "
+     "job's request"},
     {Code::kGpuFault,
      "memory access fault by "
      "gpu|memory_aperture_violation|hsa_status_error_exception|hsa_status_error_illegal_"

@@ -25,6 +25,13 @@ Environment::Environment(Session& session, Search& search)
   }
 }
 
+Environment::Environment(Session& session, Search& search, std::vector<Package> packages)
+    : session_(session),
+      search_(search),
+      packages_(std::move(packages)),
+      values_{session.inventory().host.python, session.inventory().host.machine},
+      libraries_(search) {}
+
 const Package* Environment::Find(absl::string_view name) const {
   const auto package =
       absl::c_find_if(packages_, [&](const Package& each) { return each.name == name; });

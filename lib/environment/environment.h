@@ -22,12 +22,16 @@ class Environment {
  public:
   // `search` has the variables that the packages would see.
   Environment(Session& session, Search& search);
+  // One of which only these names and versions are known.
+  Environment(Session& session, Search& search, std::vector<Package> packages);
 
   Session& session() const { return session_; }
   Search& search() const { return search_; }
   const ImportPath& import_path() const { return path_; }
   const std::vector<Package>& packages() const { return packages_; }
   const MarkerValues& marker_values() const { return values_; }
+  // The folders of NVIDIA's and AMD's wheels that hold libraries.
+  const std::vector<std::string>& wheel_folders() const { return wheel_folders_; }
   LibrarySearch& libraries() { return libraries_; }
 
   // The one that Python would import, or null.

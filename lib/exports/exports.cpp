@@ -218,34 +218,15 @@ std::string ClangFolder(const Tool& linker, Session& session) {
   return folder;
 }
 
-// clang demands every control's file, even where nothing uses it. Some of TheRock's wheels lack
-// two, which another of the same build has.
-std::string BitcodeForClang(const Inventory& inventory, const std::string& planned) {
-  const std::vector<DeviceLibs>& all = inventory.device_libs;
-  const auto is_whole = [](const DeviceLibs& libs) {
-    return absl::c_all_of(kOnOffControls, [&](const OnOffControl& control) {
-      return Contains(libs.files, absl::StrCat("oclc_", control.file, "_on"));
-    });
-  };
-  const auto ours =
-      absl::c_find_if(all, [&](const DeviceLibs& libs) { return libs.path == planned; });
-  if (ours == all.end() || is_whole(*ours)) return planned;
-  for (const DeviceLibs& other : all) {
-    if (other.Usable() && other.producer == ours->producer && is_whole(other) &&
-        Without(ours->files, other.files).empty()) {
-      return other.path;
-    }
-  }
-  return planned;
-}
-
 void AddRocmTools(const Plan& plan, Session& session, Exports& exports) {
   const Inventory& inventory = session.inventory();
   const std::string bitcode = plan.bitcode.empty() ? "" : DirName(plan.bitcode[0]);
   // A bare folder of libraries is no ROCM_PATH, but must stay the loader's choice.
-  const bool bare_runtime = inventory.rocm.libraries == ".";
+  const bool bare_runtime = inventory.rocm.libraries == RocmRuntime::Libraries::kInRoot;
   std::string root = bare_runtime ? "" : inventory.rocm.root;
-  std::string libraries = root.empty() || root == "/usr" ? "-" : inventory.rocm.libraries;
+  const bool loader_knows = root.empty() || root == "/usr" ||
+                            inventory.rocm.libraries == RocmRuntime::Libraries::kNothing;
+  std::string libraries = loader_knows ? "" : NameOf(inventory.rocm.libraries);
   for (const DeviceLibs& libs : inventory.device_libs) {
     if (!root.empty() || libs.path != bitcode) continue;
     root = libs.root;
@@ -261,7 +242,7 @@ void AddRocmTools(const Plan& plan, Session& session, Exports& exports) {
   if (auto warning = OldClangWarning(plan, inventory)) {
     SayOnce(exports.warnings, *std::move(warning));
   }
-  if (libraries != "-") {
+  if (!libraries.empty()) {
     const std::string folder = JoinPath(root, libraries);
     std::vector<std::string> folders =
         Without(SplitOn(session.search().Variable("LD_LIBRARY_PATH").value_or(""), ":"), {folder});

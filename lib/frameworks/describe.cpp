@@ -86,4 +86,19 @@ std::vector<doctor::Framework> DescribeFrameworks(const Inventory& inventory,
   return all;
 }
 
+std::vector<doctor::JudgedPackage> DescribePackages(const Inventory& inventory,
+                                                    const std::vector<Gpu>& gpus,
+                                                    Audience audience) {
+  std::vector<doctor::JudgedPackage> all;
+  for (const PackageFacts& package : PackagesOf(inventory)) {
+    doctor::JudgedPackage& shown =
+        all.emplace_back(doctor::JudgedPackage{package.name, package.version, {}});
+    for (const Gpu& gpu : gpus) {
+      shown.verdicts.push_back(
+          DescribeVerdict(inventory, gpu, JudgePackage(inventory, package, gpu), audience));
+    }
+  }
+  return all;
+}
+
 }  // namespace isaprobe::internal

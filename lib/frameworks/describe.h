@@ -17,6 +17,10 @@ namespace isaprobe::internal {
 std::vector<doctor::Framework> DescribeFrameworks(const Inventory& inventory,
                                                   const std::vector<Gpu>& gpus, Audience audience);
 
+std::vector<doctor::JudgedPackage> DescribePackages(const Inventory& inventory,
+                                                    const std::vector<Gpu>& gpus,
+                                                    Audience audience);
+
 doctor::FrameworkVerdict DescribeVerdict(const Inventory& inventory, const Gpu& gpu,
                                          const Verdict& verdict, Audience audience);
 

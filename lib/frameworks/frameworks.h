@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "lib/environment/environment.h"
 #include "lib/frameworks/rules.h"
 #include "lib/model/finding.h"
 #include "lib/model/framework.h"
@@ -26,6 +27,9 @@ namespace isaprobe::internal {
 const Inventory& WithFrameworks(Session& session, bool thorough = false);
 // As they would be under other variables.
 std::vector<Framework> ReadFrameworks(Session& session, Search& search);
+
+// Gives `inventory` the packages of another environment.
+void AddPackages(Environment& environment, Inventory& inventory);
 
 bool IsPartOf(const PackageFacts& package, const Framework& framework);
 

@@ -259,6 +259,8 @@ extern const Rules kJaxRules = {
     JudgeJax,
     OtherJax,
     kJaxTrial,
+    /*may_be_unused=*/false,
+    /*compiles=*/true,
 };
 
 }  // namespace isaprobe::internal

@@ -295,7 +295,7 @@ std::vector<Wheel> JaxWheelsIn(const Environment& environment) {
   std::vector<Wheel> wheels;
   for (const Package& package : environment.packages()) {
     if (RulesOfPackage(package.name) != jax || environment.Find(package.name) != &package ||
-        !Stat(package.metadata).Exists())
+        absl::EndsWith(package.metadata, ".no-info"))
       continue;
     Wheel& wheel = wheels.emplace_back(Wheel{package.name, package.version, package.Tags(), {}});
     for (const Requirement& need : package.requirements) {

@@ -122,6 +122,7 @@ extern const Rules kJuliaRules = {
     OtherJulia,
     nullptr,
     /*may_be_unused=*/true,
+    /*compiles=*/true,
 };
 
 }  // namespace isaprobe::internal

@@ -29,6 +29,7 @@ struct Reading {
 // A framework shows what holds for its packages on any GPU as its own.
 void TakeOver(PackageFacts& package, const std::map<std::string, std::string>& loaded,
               Framework& framework) {
+  if (!package.hip.path.empty() && !package.rocm) package.rocm = framework.runtime;
   for (KernelFile& file : package.kernels) {
     if (BaseName(file.path) != BaseName(framework.kernel_file)) continue;
     if (framework.kernels.empty()) framework.kernels = UsualContainer(file.containers);
@@ -48,8 +49,7 @@ void TakeOver(PackageFacts& package, const std::map<std::string, std::string>& l
   framework.libraries.insert(loaded.begin(), loaded.end());
 }
 
-Reading ReadAll(Session& session, Search& search) {
-  Environment environment(session, search);
+Reading ReadAll(Environment& environment) {
   Reading reading;
   std::vector<std::string> opened;
   for (const Rules* rules : AllRules()) rules->read(environment, reading.frameworks);
@@ -62,8 +62,12 @@ Reading ReadAll(Session& session, Search& search) {
     return RulesOfPackage(package) != nullptr &&
            RulesOfPackage(package) == RulesOfPackage(required);
   });
+  for (const Framework& framework : reading.frameworks) {
+    if (Subject* subject = subjects.Find(framework.package))
+      subject->retries_with_wheels = framework.retries_with_wheels;
+  }
   auto loaded = JudgeLoading(environment, subjects, opened);
-  JudgeCondaPins(environment, subjects);
+  if (!environment.import_path().folders.empty()) JudgeCondaPins(environment, subjects);
 
   reading.facts.unknowns = std::move(subjects.unknowns);
   for (Subject& subject : subjects.all) reading.facts.packages.push_back(std::move(subject.facts));
@@ -93,7 +97,15 @@ Reading ReadAll(Session& session, Search& search) {
 }  // namespace
 
 std::vector<Framework> ReadFrameworks(Session& session, Search& search) {
-  return ReadAll(session, search).frameworks;
+  Environment environment(session, search);
+  return ReadAll(environment).frameworks;
+}
+
+void AddPackages(Environment& environment, Inventory& inventory) {
+  Reading reading = ReadAll(environment);
+  inventory.frameworks = std::move(reading.frameworks);
+  inventory.environment = std::move(reading.facts);
+  inventory.host.wheels = std::move(reading.jax_wheels);
 }
 
 const Inventory& WithFrameworks(Session& session, bool thorough) {
@@ -107,7 +119,8 @@ const Inventory& WithFrameworks(Session& session, bool thorough) {
         absl::c_none_of(framework.tools, [](const PickedTool& tool) { return tool.interrupted; });
   }
   if (!known && may_read) {
-    Reading reading = ReadAll(session, session.search());
+    Environment environment(session, session.search());
+    Reading reading = ReadAll(environment);
     session.SetEnvironment(std::move(reading.frameworks), std::move(reading.facts),
                            std::move(reading.jax_wheels));
   }

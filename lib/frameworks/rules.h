@@ -34,6 +34,9 @@ struct Rules {
   const char* trial;
   // Its files may be leftovers that nothing uses, so unless it is asked for, a failure only warns.
   bool may_be_unused = false;
+  // It generates code with an LLVM of its own, so an error about the target is cured by another
+  // release.
+  bool compiles = false;
 };
 
 absl::Span<const Rules* const> AllRules();

@@ -45,6 +45,9 @@ constexpr TorchBuild kTorchBuilds[] = {
     {{13, 2}, ">=2.15,<2.17", "75 80 86 90 100 120", 10, 99},
 };
 
+// Older releases also try again, but load cuSPARSE before the nvJitLink that it needs.
+constexpr Version kFirstThatRetries = {2, 6};
+
 Container CubinsOf(const TorchBuild& build) {
   Container cubins;
   for (const SmTarget target : ParseSmList(build.targets).value_or(std::vector<SmTarget>())) {
@@ -94,6 +97,7 @@ void ReadTorchFiles(Framework& torch) {
   const std::string preloader = JoinPath(torch.folder, "lib/libtorch_global_deps.so");
   if (!NeedLibrary(library, torch) || !NeedLibrary(preloader, torch)) return;
   torch.kernel_file = library;
+  torch.retries_with_wheels = LeadingVersion(torch.version) >= kFirstThatRetries;
 }
 
 void ReadTorch(Environment& environment, std::vector<Framework>& found) {

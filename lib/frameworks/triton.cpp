@@ -33,6 +33,7 @@
 #include "lib/model/tool_kind.h"
 #include "lib/support/containers.h"
 #include "lib/support/paths.h"
+#include "lib/support/shell.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
@@ -58,12 +59,15 @@ struct TritonHabits {
   // If TRITON_PTXAS_PATH names something that does not work, Triton usually falls back to its
   // bundled ptxas. It crashes instead on what it tries to run and cannot, which is one of these.
   enum class Runs { kAnyFile, kAnyExecutable, kAnything } runs;
-  Version oldest_cuda;  // An older ptxas lacks an option that it passes, --regAllocOptLevel.
+  Version oldest_cuda;    // An older ptxas lacks an option that it passes, --regAllocOptLevel.
+  bool links_libcuda_so;  // Its launcher is linked with -lcuda, and not with libcuda.so.1.
 };
-constexpr TritonHabits kTritonHabits[] = {{{3, 0, 0}, TritonHabits::Runs::kAnyFile, {}},
-                                          {{3, 4, 0}, TritonHabits::Runs::kAnyExecutable, {}},
-                                          {{3, 5, 0}, TritonHabits::Runs::kAnything, {}},
-                                          {{3, 7, 0}, TritonHabits::Runs::kAnything, {12, 2}}};
+constexpr TritonHabits kTritonHabits[] = {
+    {{3, 0, 0}, TritonHabits::Runs::kAnyFile, {}, true},
+    {{3, 4, 0}, TritonHabits::Runs::kAnyExecutable, {}, true},
+    {{3, 5, 0}, TritonHabits::Runs::kAnything, {}, true},
+    {{3, 6, 0}, TritonHabits::Runs::kAnything, {}, false},
+    {{3, 7, 0}, TritonHabits::Runs::kAnything, {12, 2}, false}};
 
 const TritonHabits& TritonHabitsOf(const Framework& triton) {
   const TritonHabits* found = kTritonHabits;
@@ -204,6 +208,28 @@ bool HasBitcode(Judgement& judgement, const char* kind) {
   return true;
 }
 
+// Some containers have the driver only as libcuda.so.1, which -lcuda does not find.
+void CheckLinkName(Environment& environment, Framework& triton) {
+  const std::string driver = environment.NewProcess().Find("libcuda.so.1");
+  if (driver.empty() || !TritonHabitsOf(triton).links_libcuda_so) return;
+  std::vector<std::string> folders = {DirName(driver),
+                                      JoinPath(triton.folder, "backends/nvidia/lib")};
+  for (const char* variable : {"TRITON_LIBCUDA_PATH", "LIBRARY_PATH"}) {
+    for (const Place& folder : environment.search().Folders(variable))
+      folders.push_back(folder.path);
+  }
+  for (const char* folder :
+       {"/usr/" ISAPROBE_MULTIARCH_LIB, "/usr/lib64", "/usr/lib", "/usr/local/lib"}) {
+    folders.push_back(environment.search().System(folder));
+  }
+  if (!FirstFileIn(folders, "libcuda.so").empty()) return;
+  triton.faults.push_back(
+      {Code::kHostCompiler,
+       absl::StrCat(PackageLabel(triton), " links its launcher with -lcuda, but ",
+                    Printable(DirName(driver)), " has only libcuda.so.1"),
+       "ln -s libcuda.so.1 " + PrintableShellWord(JoinPath(DirName(driver), "libcuda.so"))});
+}
+
 void ReadTriton(Environment& environment, std::vector<Framework>& found) {
   std::optional<Framework> triton = FindFramework(
       environment, "triton",
@@ -219,6 +245,7 @@ void ReadTriton(Environment& environment, std::vector<Framework>& found) {
     if (!IsRecordedTriton(*triton)) AddUnverified(*triton);
     if (LeadingVersion(triton->version) >= kRecordedTritons[0].version) {
       if (!triton->vendor) AddTritonPtxas(environment, *triton);
+      if (!triton->vendor) CheckLinkName(environment, *triton);
       const std::string named = environment.search().Variable(kLibdeviceVariable).value_or("");
       CheckBitcode(
           "libdevice",
@@ -228,6 +255,9 @@ void ReadTriton(Environment& environment, std::vector<Framework>& found) {
         CheckBitcode("device-libs", JoinPath(triton->folder, file), *triton);
       }
       if (TritonRow(*triton).code_object > 0) AddTritonLld(environment, *triton);
+    } else if (const std::string own = JoinPath(triton->folder, "third_party/cuda/bin/ptxas");
+               Stat(own).Exists()) {
+      AddPtxas(environment, kPtxasVariable, own, 0, *triton);
     }
     const std::vector<Place> path = environment.search().Folders("PATH");
     if (!environment.search().Variable("CC") && absl::c_none_of(path, [](const Place& folder) {
@@ -276,25 +306,32 @@ void JudgeTritonOnAmd(Judgement& judgement, const std::string& gfx) {
                        absl::StrCat("uses ", ToolLabel(*lld),
                                     ", which cannot link code object version ", row.code_object));
   }
-  std::optional<Version> rocm = judgement.inventory().rocm.version;
+  RocmRuntime rocm = judgement.inventory().rocm;
   // It prefers the runtime that comes with torch.
   for (const Framework& other : FrameworksOf(judgement.inventory())) {
-    if (other.name == "torch" && other.vendor == Vendor::kAmd) rocm = other.runtime;
+    if (other.name == "torch" && other.vendor == Vendor::kAmd) rocm = {other.runtime, ""};
   }
-  if (!rocm) {
+  for (const PackageFacts& package : PackagesOf(judgement.inventory())) {
+    if (package.name == "torch" && !package.hip.path.empty()) rocm.hip = package.hip;
+  }
+  const RuntimeSupport support = rocm.Supports(gfx);
+  if (!rocm.version && rocm.hip.path.empty()) {
     judgement.CannotJudge("needs a HIP runtime to run its kernels, and no ROCm was found",
                           Remedy("Set ROCM_PATH, or pass ", Use{Control::kRocmVersion, "X.Y"}));
-  } else if (rocm < FirstRocmFor(gfx)) {
-    judgement.Fail(
-        Code::kRuntimeTooOld,
-        absl::StrCat("compiles for ", gfx, ", but ROCm ", rocm->ToString(), " cannot load that"),
-        "Install a newer ROCm");
+  } else if (support.answer == RuntimeSupport::Answer::kNo) {
+    judgement.Fail(Code::kRuntimeTooOld, absl::StrCat("compiles for ", gfx, ", but ", support.why),
+                   "Install a newer ROCm");
+  } else if (support.answer == RuntimeSupport::Answer::kUnknown) {
+    judgement.CannotJudge(absl::StrCat("compiles for ", gfx, ", but ", support.why));
   }
 }
 
 void JudgeTriton(Judgement& judgement) {
   const Framework& triton = judgement.framework();
   if (LeadingVersion(triton.version) < kRecordedTritons[0].version) {
+    if (judgement.gpu().sm() != nullptr && !triton.tools.empty() &&
+        !judgement.CheckAssembler(kPtxas, judgement.gpu().sm()->With(SmSuffix::kBase)))
+      return;
     return judgement.CannotJudge("is older than any release that is recorded");
   }
   if (!HasBitcode(judgement, judgement.gpu().gfx() != nullptr ? "device-libs" : "libdevice"))
@@ -421,6 +458,8 @@ extern const Rules kTritonRules = {
     JudgeTriton,
     OtherTriton,
     kTritonTrial,
+    /*may_be_unused=*/false,
+    /*compiles=*/true,
 };
 
 }  // namespace isaprobe::internal

@@ -45,8 +45,9 @@ class Inspector {
     if (options.fleet.paths.empty() && options.fleet.texts.empty()) {
       ISAPROBE_ASSIGN_OR_RETURN(const std::vector<NamedGpu> gpus, GpusToJudge(session, options));
       for (const NamedGpu& each : gpus) {
-        inspector.AddPlatform(
-            {each.gpu, each.runtime ? each.Level() : session.RuntimeOf(each.gpu.vendor())}, "");
+        Loader loader{each.gpu, each.runtime ? each.Level() : session.RuntimeOf(each.gpu.vendor())};
+        if (!each.runtime) loader.hip = session.inventory().rocm.hip;
+        inspector.AddPlatform(loader, "");
       }
       return inspector;
     }
@@ -60,9 +61,11 @@ class Inspector {
         const bool amd = gpu.gfx() != nullptr;
         const bool supplied =
             (amd ? session.options().rocm_version : session.options().driver).has_value();
-        inspector.AddPlatform({gpu, supplied ? session.RuntimeOf(gpu.vendor())
-                                    : amd    ? facts.rocm.version
-                                             : facts.driver.cuda},
+        inspector.AddPlatform({gpu,
+                               supplied ? session.RuntimeOf(gpu.vendor())
+                               : amd    ? facts.rocm.version
+                                        : facts.driver.cuda,
+                               supplied ? HipLibrary() : facts.rocm.hip},
                               node);
       }
     };
@@ -164,7 +167,8 @@ class Inspector {
 
   void AddPlatform(const Loader& loader, const std::string& node) {
     const auto known = absl::c_find_if(loaders_, [&](const Loader& each) {
-      return each.gpu == loader.gpu && each.runtime == loader.runtime;
+      return each.gpu == loader.gpu && each.runtime == loader.runtime &&
+             (each.gpu.sm() != nullptr || each.hip.targets == loader.hip.targets);
     });
     const std::size_t index = known - loaders_.begin();
     if (known == loaders_.end()) {

@@ -7,7 +7,6 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "isaprobe/version.h"
 
 namespace isaprobe::internal {
 
@@ -19,7 +18,6 @@ struct AmdGpu {
   const char* generic;       // The generic processor whose code it runs, or "".
   const char* therock;       // The family under which TheRock packages it, if not its own name.
   Waves waves;
-  Version first_rocm;     // No older runtime loads its code. The true first may be later.
   bool is_cdna3 = false;  // Only these have XF32, and an FP8 format of their own.
 };
 

@@ -11,6 +11,10 @@ std::optional<CodeObject> CodeObjectOf(const ElfHeader& header) {
     if (gpu.elf_number == (header.flags & 0xFFU)) object.target.processor = gpu.processor;
   }
   // Before version 4 a setting was one bit, which could not say "any".
+  if (object.version == 3) {
+    object.target.xnack = (header.flags & 0x100U) != 0 ? GfxMode::kOn : GfxMode::kAny;
+    object.target.sramecc = (header.flags & 0x200U) != 0 ? GfxMode::kOn : GfxMode::kAny;
+  }
   if (object.version < 4) return object;
   constexpr GfxMode kModes[] = {GfxMode::kAny, GfxMode::kAny, GfxMode::kOff, GfxMode::kOn};
   object.target.xnack = kModes[header.flags >> 8U & 3U];

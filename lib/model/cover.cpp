@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "lib/model/gfx_target.h"
+#include "lib/model/rocm_release.h"
 #include "lib/model/sm_target.h"
 #include "lib/support/containers.h"
 
@@ -17,7 +18,8 @@ std::vector<Gpu> TargetsFor(const Gpu& gpu) {
   std::vector<Gpu> targets;
   if (gpu.gfx() != nullptr) {
     targets.emplace_back(GfxTarget{gpu.gfx()->processor});
-    if (std::string generic = GenericFor(gpu.gfx()->processor); !generic.empty()) {
+    if (std::string generic = GenericFor(gpu.gfx()->processor);
+        !generic.empty() && gpu.gfx()->processor != RocmReleaseOf({}).no_generic_in_bundles) {
       targets.emplace_back(GfxTarget{std::move(generic)});
     }
     return targets;

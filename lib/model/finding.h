@@ -24,6 +24,8 @@ struct Finding {
   Remedy remedy = {};
   // From a newer release's snapshot: a code that we lack, for which `code` stands in.
   std::string unlisted_code = {};
+  // The libraries, symbols and files that it is about, by which an error message can be tied to it.
+  std::vector<std::string> names = {};
 };
 
 // A requirement, and whether it is met.

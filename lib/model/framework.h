@@ -54,6 +54,8 @@ struct Framework {
   std::vector<Finding> faults = {};                   // Each keeps it from working on any GPU.
   std::vector<Finding> notes = {};
   std::vector<Finding> unknowns = {};  // Each keeps it from being judged.
+  // If NVIDIA's libraries fail to load, it loads pip's copies by hand and tries again.
+  bool retries_with_wheels = false;
 };
 
 }  // namespace isaprobe::internal

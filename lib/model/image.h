@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -24,7 +25,9 @@ struct Image {
   // A cubin's CUDA release, the PTX ISA, or the code object version. 0 if unknown.
   Version version = {};
   bool needs_zstd = false;
-  bool is_stub = false;  // It is known to hold no function.
+  bool is_stub = false;                 // It is known to hold no function.
+  bool is_unlinked = false;             // An AMD object file, which is not yet a code object.
+  std::optional<int> compression = {};  // Set in an AMD bundle: its format, or 0 for a plain one.
 
   bool IsAmd() const { return sm.number == 0; }
   std::string TargetName() const {
@@ -33,7 +36,8 @@ struct Image {
   }
 
   auto Key() const {
-    return std::tie(kind, sm, gfx.processor, gfx.sramecc, gfx.xnack, version, needs_zstd, is_stub);
+    return std::tie(kind, sm, gfx.processor, gfx.sramecc, gfx.xnack, version, needs_zstd, is_stub,
+                    is_unlinked, compression);
   }
   friend bool operator<(const Image& a, const Image& b) { return a.Key() < b.Key(); }
 };

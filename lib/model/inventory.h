@@ -18,6 +18,7 @@
 #include "lib/model/gpu.h"
 #include "lib/model/origin.h"
 #include "lib/model/package_facts.h"
+#include "lib/model/rocm_release.h"
 #include "lib/model/sm_target.h"
 #include "lib/model/tool_kind.h"
 
@@ -167,9 +168,14 @@ struct RocmRuntime {
   std::optional<Version> version;
   std::string root;
   Source source = Source::kProbed;
-  // The folder of `root` that the loader must be told of: "." if it is all that there is, or "-" if
-  // none.
-  std::string libraries = "lib";
+  // What the loader must be told of, for a program to find this runtime.
+  enum class Libraries { kInLib, kInLib64, kInRoot, kNothing };
+  Libraries libraries = Libraries::kInLib;  // kInRoot: the root is only a folder of libraries.
+  HipLibrary hip = {};
+
+  RuntimeSupport Supports(const std::string& processor) const {
+    return SupportOf(version, hip, processor);
+  }
 };
 
 struct VisibleGpu {
@@ -273,10 +279,14 @@ inline constexpr const char* kDriverKindNames[] = {"absent", "installed", "compa
                                                    "stub",   "mismatch",  "broken"};
 inline constexpr const char* kLlvmFactNames[] = {"version", "sm",           "ptx",
                                                  "gfx",     "gfx_features", "amd_form"};
+inline constexpr const char* kRocmLibrariesNames[] = {"lib", "lib64", ".", "-"};
 inline constexpr const char* kSeverityNames[] = {"warning", "miscompile", "deny"};
 
 inline std::string NameOf(Source value) { return kSourceNames[static_cast<int>(value)]; }
 inline std::string NameOf(LlvmFact value) { return kLlvmFactNames[static_cast<int>(value)]; }
+inline std::string NameOf(RocmRuntime::Libraries value) {
+  return kRocmLibrariesNames[static_cast<int>(value)];
+}
 inline std::string NameOf(Route value) { return kRouteNames[static_cast<int>(value)]; }
 inline std::string NameOf(Driver::Kind value) { return kDriverKindNames[static_cast<int>(value)]; }
 inline std::string NameOf(Advisory::Severity value) {

@@ -10,6 +10,7 @@
 #include "isaprobe/version.h"
 #include "lib/model/finding.h"
 #include "lib/model/image.h"
+#include "lib/model/rocm_release.h"
 
 namespace isaprobe::internal {
 
@@ -35,6 +36,9 @@ struct PackageFacts {
   std::vector<Finding> faults = {};    // Each keeps it from working on any GPU.
   std::vector<Finding> unknowns = {};  // Each keeps it from being judged.
   std::vector<Finding> notes = {};
+  // The HIP runtime that it loads, which may be a copy of its own, and that one's release.
+  HipLibrary hip = {};
+  std::optional<Version> rocm = {};
 };
 
 struct EnvironmentFacts {

@@ -75,7 +75,8 @@ void FrameworkRows(const std::vector<doctor::Framework>& frameworks, Page& page)
   for (const doctor::Framework& framework : frameworks) {
     std::vector<std::pair<Note, Ink>> notes;
     const auto add = [&](const Note& note, Ink ink) {
-      if ((page.verbose() || note.code != NameOf(Code::kAdvisory)) &&
+      // The report opens with the failures, and has room only for what could not be judged.
+      if ((page.verbose() || note.code == NameOf(Code::kNotExamined)) &&
           said.insert(note.message).second) {
         notes.emplace_back(note, ink);
       }
@@ -88,7 +89,7 @@ void FrameworkRows(const std::vector<doctor::Framework>& frameworks, Page& page)
       }
     }
     for (const Note& note : framework.notes) add(note, Ink::kWarn);
-    const bool details = page.verbose() || framework.name == "julia";
+    const bool details = page.verbose();
     if (notes.empty() && !details) continue;
     page.Heading(absl::StrCat(framework.name, " ", framework.version));
     for (const auto& [note, ink] : notes) {

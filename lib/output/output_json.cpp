@@ -83,7 +83,9 @@ std::string ErrorJson(const Note& error) {
 }
 
 std::string ToJson(const Diagnosis& diagnosis) {
-  return Document({{"diagnoses", JsonOf(diagnosis.causes)}, {"faults", JsonOf(diagnosis.faults)}});
+  return Document({{"diagnoses", JsonOf(diagnosis.causes)},
+                   {"faults", JsonOf(diagnosis.faults)},
+                   {"pasted_machine", Json::TextOrNull(diagnosis.pasted_machine)}});
 }
 
 std::string ToJson(const Report& report) {
@@ -108,6 +110,9 @@ std::string ToJson(const Report& report) {
       {{"example", report.example ? JsonOf(*report.example) : Json()},
        {"diagnoses", JsonOf(report.diagnosis.causes)},
        {"faults", JsonOf(report.diagnosis.faults)},
+       {"pasted_machine", Json::TextOrNull(report.diagnosis.pasted_machine)},
+       {"problems", JsonOf(report.problems)},
+       {"packages", internal::PackagesJson(report.packages)},
        {"frameworks", report.frameworks ? internal::FrameworksJson(*report.frameworks) : Json()},
        {"candidates", Json::ListOf(report.candidates, CandidateJson)},
        {"variables", report.variables},

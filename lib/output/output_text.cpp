@@ -77,6 +77,10 @@ std::string ToText(const Plans& plans, TextStyle style) {
 
 std::string ToText(const Diagnosis& diagnosis, TextStyle style) {
   Page page(style.color, style.verbose);
+  if (!diagnosis.pasted_machine.empty()) {
+    page.Heading("Judged the machine that the text describes, and not this one");
+    page.Row("it has", diagnosis.pasted_machine);
+  }
   for (const Note& note : diagnosis.causes) {
     page.Heading(note.code);
     page.NoteRows("cause", note, Ink::kBad);

@@ -46,10 +46,10 @@ void DeviceRows(const Report& report, Page& page) {
   if (labels.empty() && report.device_errors.empty()) {
     page.Row("GPUs", "none (looked for NVML, KFD in sysfs, and rocminfo)");
   }
-  for (const Note& failure : report.device_errors) {
-    page.NoteRows("GPUs", {"", "could not look: " + failure.message, failure.remedy}, Ink::kBad);
+  if (!report.device_errors.empty()) page.Row("GPUs", "could not look for them all", Ink::kBad);
+  for (const Note& note : report.device_notes) {
+    if (!report.devices.empty()) page.NoteRows("note", note, Ink::kWarn);
   }
-  for (const Note& note : report.device_notes) page.NoteRows("note", note, Ink::kWarn);
 }
 
 std::string LlvmText(const Report::Llvm& llvm) {
@@ -83,8 +83,10 @@ void MachineRows(const Report& report, Page& page) {
   }
   if (driver.kind == NameOf(internal::Driver::Kind::kAbsent)) {
     page.Row("driver", "no NVIDIA driver");
+  } else if (!driver.cuda) {
+    page.Row("driver", driver.kind, Ink::kBad);
   } else if (driver.note) {
-    page.NoteRows(driver.cuda ? "note" : "driver", *driver.note, Ink::kWarn);
+    page.NoteRows("note", *driver.note, Ink::kWarn);
   }
   if (report.rocm.version) {
     page.Row("ROCm", absl::StrCat(report.rocm.version->ToString(), ", ",
@@ -164,14 +166,33 @@ void VerboseSections(const Report& report, Page& page) {
 
 std::string ToText(const Report& report, TextStyle style) {
   Page page(style.color, style.verbose);
+  if (!report.problems.empty()) page.Heading("What is wrong", Ink::kBad);
+  std::string last_fix;
+  for (Note note : report.problems) {
+    if (!note.remedy.empty() && std::exchange(last_fix, note.remedy) == note.remedy)
+      note.remedy = "As above";
+    page.NoteRows("fails", note, Ink::kBad);
+  }
   if (report.frameworks) internal::FrameworkRows(*report.frameworks, page);
+  if (style.verbose) internal::PackageTable(report.packages, page);
   MachineRows(report, page);
+  if (!report.packages.empty() && !report.plans.answers.empty())
+    page.Row("packages", internal::PackagesSummary(report.packages));
   if (!report.frameworks) page.Row("frameworks", "unknown: the snapshot does not have them");
   if (report.plans.answers.empty()) InstalledRows(report, page);
   for (const Answer& answer : report.plans.answers) {
-    AnswerSection("Plan for " + answer.gpu, answer, report, page);
+    // Installed packages bring or pick their own tools, so beside them a plan gets one line.
+    if (report.packages.empty() || style.verbose) {
+      AnswerSection("Plan for " + answer.gpu, answer, report, page);
+    } else {
+      page.Row("plan", absl::StrCat(answer.gpu, ": ",
+                                    answer.plan.ok() ? absl::StrCat(answer.plan->llvm.cpu, " ",
+                                                                    answer.plan->llvm.features)
+                                                     : "none; --verbose says why"));
+    }
   }
-  if (const std::optional<Plan>& plan = report.example) {
+  if (const std::optional<Plan>& plan = report.example;
+      plan && (report.packages.empty() || style.verbose)) {
     const bool recorded =
         plan->nvidia && plan->nvidia->assembler && plan->nvidia->assembler->path.empty();
     AnswerSection(

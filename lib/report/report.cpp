@@ -10,6 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "isaprobe/prober.h"
 #include "lib/diagnosis/diagnosis.h"
+#include "lib/diagnosis/faults.h"
+#include "lib/elf/elf_library.h"
 #include "lib/frameworks/describe.h"
 #include "lib/frameworks/frameworks.h"
 #include "lib/model/codes.h"
@@ -25,6 +27,9 @@
 #include "lib/model/tool_kind.h"
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
+#include "lib/support/unicode.h"
+#include "lib/system/explicit_choice.h"
+#include "lib/system/programs.h"
 #include "lib/vendors/negotiate.h"
 #include "lib/verdicts/query.h"
 
@@ -153,6 +158,10 @@ absl::StatusOr<doctor::Report> MakeReport(Session& session, const doctor::Query&
   if (inventory.frameworks) {
     report.frameworks = DescribeFrameworks(inventory, gpus, session.audience());
   }
+  report.packages = DescribePackages(inventory, gpus, session.audience());
+  for (const Fault& fault : FaultsOf(inventory, gpus)) {
+    if (fault.is_certain) report.problems.push_back(Worded(fault.finding, session.audience()));
+  }
   report.plans = WordedPlans(decisions, session.audience());
   if (std::optional<GpuDecision> example =
           gpus.empty() ? Example(inventory, query.request) : std::nullopt) {
@@ -165,21 +174,33 @@ absl::StatusOr<doctor::Report> MakeReport(Session& session, const doctor::Query&
     if (seen.insert(place).second) report.searched.push_back(place);
   }
   if (options.error_text) {
-    ISAPROBE_ASSIGN_OR_RETURN(report.diagnosis, MakeDiagnosis(session, *options.error_text, query));
+    ISAPROBE_ASSIGN_OR_RETURN(report.diagnosis,
+                              MakeDiagnosis(session, *options.error_text, query, options.programs));
   }
   return report;
 }
 
 absl::StatusOr<doctor::Diagnosis> MakeDiagnosis(Session& session, absl::string_view error_text,
-                                                const doctor::Query& query) {
+                                                const doctor::Query& query,
+                                                const std::vector<std::string>& programs) {
+  for (const std::string& program : programs) {
+    const absl::Status status = ElfLibrary::Open(LocateProgram(program, session.search())).status();
+    if (!status.ok())
+      return Refusal(
+          Code::kCannotRead,
+          absl::StrCat(Quoted(program), " is not a program or shared library that can be read"),
+          "Name the compiled file itself, and not a script");
+  }
   if (error_text.size() > kMaxErrorBytes) {
     return Refusal(Code::kBadUsage,
                    absl::StrCat("the error text is longer than ", kMaxErrorBytes, " bytes"),
                    "Pass the end of the log, as with `tail -n 1000`");
   }
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, ChosenGpusIfAny(session, query));
-  const auto [causes, faults] = Diagnose(error_text, session, gpus);
-  return doctor::Diagnosis{Worded(causes, session.audience()), Worded(faults, session.audience())};
+  const auto [causes, faults, machine] =
+      Diagnose(error_text, session, gpus, !query.gpus.empty(), programs);
+  return doctor::Diagnosis{Worded(causes, session.audience()), Worded(faults, session.audience()),
+                           machine};
 }
 
 }  // namespace isaprobe::internal

@@ -17,7 +17,8 @@ absl::StatusOr<doctor::Report> MakeReport(Session& session, const doctor::Query&
                                           const doctor::ReportOptions& options);
 
 absl::StatusOr<doctor::Diagnosis> MakeDiagnosis(Session& session, absl::string_view error_text,
-                                                const doctor::Query& query);
+                                                const doctor::Query& query,
+                                                const std::vector<std::string>& programs = {});
 
 }  // namespace isaprobe::internal
 

@@ -5,6 +5,7 @@
 
 #include "lib/model/tool_kind.h"
 #include "lib/nvidia/probe/install.h"
+#include "lib/support/containers.h"
 #include "lib/support/paths.h"
 #include "lib/system/files.h"
 
@@ -56,8 +57,12 @@ void NoteWhatIsAround(Search& search, Inventory& inventory) {
   }
   RocmRuntime& rocm = inventory.rocm;
   if (rocm.root.empty()) return;
-  rocm.libraries = HasHip(rocm.root) ? "." : LibraryFolder(rocm.root, /*is_runtime=*/true, search);
-  if (rocm.libraries.empty()) rocm.libraries = "-";
+  using Libraries = RocmRuntime::Libraries;
+  rocm.libraries = HasHip(rocm.root) ? Libraries::kInRoot
+                                     : ValueNamed<Libraries>(
+                                           LibraryFolder(rocm.root, /*is_runtime=*/true, search),
+                                           kRocmLibrariesNames)
+                                           .value_or(Libraries::kNothing);
 }
 
 }  // namespace isaprobe::internal

@@ -52,7 +52,9 @@ Json KernelFileJson(const KernelFile& file) {
   for (const auto& [container, count] : file.containers) {
     std::string& text = containers.emplace_back(absl::StrCat(count));
     for (const Image& image : container)
-      absl::StrAppend(&text, " ", ImageWord(image), image.needs_zstd ? "/zstd" : "");
+      absl::StrAppend(&text, " ", ImageWord(image), image.needs_zstd ? "/zstd" : "",
+                      image.is_unlinked ? "/unlinked" : "",
+                      image.compression ? absl::StrCat("/bundle", *image.compression) : "");
   }
   return Json({{"path", file.path},
                {"containers", containers},
@@ -70,9 +72,14 @@ KernelFile ReadKernelFile(const JsonReader& json) {
     Container container;
     for (std::size_t i = 1; i < words.size(); ++i) {
       absl::string_view word = words[i];
+      const std::optional<int> compression = ParseNumber(Between(word, "/bundle", ""));
+      word = word.substr(0, word.find("/bundle"));
+      const bool is_unlinked = absl::ConsumeSuffix(&word, "/unlinked");
       const bool needs_zstd = absl::ConsumeSuffix(&word, "/zstd");
       if (const std::optional<Image> image = ParseImageWord(std::string(word))) {
         container.push_back(*image);
+        container.back().compression = compression;
+        container.back().is_unlinked = is_unlinked;
         container.back().needs_zstd = needs_zstd;
       }
     }
@@ -87,7 +94,11 @@ KernelFile ReadKernelFile(const JsonReader& json) {
 }  // namespace
 
 Json StoredNotes(const std::vector<Finding>& findings) {
-  return JsonOf(Worded(findings, Audience::kShell));
+  return Json::ListOf(findings, [](const Finding& finding) {
+    Json json = JsonOf(Worded(finding, Audience::kShell));
+    if (!finding.names.empty()) json.Add("names", finding.names);
+    return json;
+  });
 }
 
 std::vector<Finding> ReadNotes(const JsonReader& parent, const char* key) {
@@ -95,7 +106,7 @@ std::vector<Finding> ReadNotes(const JsonReader& parent, const char* key) {
   for (const JsonReader& json : parent.Objects(key)) {
     const std::optional<Code> code = ValueNamed<Code>(json.Text("code"), kCodeNames);
     notes.push_back({code.value_or(Code::kDevicesUnknown), json.Text("message"),
-                     json.Text("remedy"), code ? "" : json.Text("code")});
+                     json.Text("remedy"), code ? "" : json.Text("code"), json.Texts("names")});
   }
   return notes;
 }
@@ -175,6 +186,8 @@ Json EnvironmentJson(const EnvironmentFacts& environment) {
                  {"glibc", package.glibc},
                  {"cuda", package.cuda},
                  {"spare", package.is_spare},
+                 {"rocm", package.rocm},
+                 {"hip", HipLibraryJson(package.hip)},
                  {"kernels", Json::ListOf(package.kernels, KernelFileJson)},
                  {"pinned_by", package.pinned_by},
                  {"faults", StoredNotes(package.faults)},
@@ -186,6 +199,18 @@ Json EnvironmentJson(const EnvironmentFacts& environment) {
           {"unknowns", StoredNotes(environment.unknowns)}};
 }
 
+Json HipLibraryJson(const HipLibrary& hip) {
+  if (hip.path.empty()) return {};
+  return Json({{"path", hip.path},
+               {"targets", absl::StrJoin(hip.targets, " ")},
+               {"problem", hip.problem}})
+      .Sparse();
+}
+
+HipLibrary ReadHipLibraryJson(const JsonReader& json) {
+  return {json.Text("path"), SplitOn(json.Text("targets"), " "), json.Text("problem")};
+}
+
 EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent) {
   EnvironmentFacts environment{{}, ReadNotes(parent, "unknowns")};
   for (const JsonReader& json : parent.Objects("packages")) {
@@ -194,6 +219,8 @@ EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent) {
                          json.VersionIn("cuda"), json.Flag("spare")};
     for (const JsonReader& file : json.Objects("kernels"))
       package.kernels.push_back(ReadKernelFile(file));
+    package.rocm = json.VersionIn("rocm");
+    package.hip = ReadHipLibraryJson(json.Object("hip"));
     package.pinned_by = json.Texts("pinned_by");
     package.faults = ReadNotes(json, "faults");
     package.unknowns = ReadNotes(json, "unknowns");

@@ -21,6 +21,9 @@ std::vector<Finding> ReadNotes(const JsonReader& parent, const char* key);
 Json EnvironmentJson(const EnvironmentFacts& environment);
 EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent);
 
+Json HipLibraryJson(const HipLibrary& hip);
+HipLibrary ReadHipLibraryJson(const JsonReader& json);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_SNAPSHOT_FRAMEWORKS_H_

@@ -230,7 +230,9 @@ absl::StatusOr<Inventory> ReadSnapshot(absl::string_view bytes, absl::string_vie
   inventory.driver = ReadDriver(root.Object("driver"));
   const JsonReader rocm = root.Object("rocm");
   inventory.rocm = {rocm.VersionIn("version"), rocm.Text("root"), ReadSource(rocm),
-                    rocm.Text("libraries", "lib")};
+                    ValueNamed<RocmRuntime::Libraries>(rocm.Text("libraries"), kRocmLibrariesNames)
+                        .value_or(RocmRuntime::Libraries::kInLib),
+                    ReadHipLibraryJson(rocm.Object("hip"))};
   inventory.nvlinks =
       ReadList(root, "nvlinks", [](const JsonReader& json) { return ReadProgram(json, kNvlink); });
   inventory.libdevices = ReadList(root, "libdevices", [](const JsonReader& json) {

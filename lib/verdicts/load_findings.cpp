@@ -1,5 +1,6 @@
 #include "lib/verdicts/load_findings.h"
 
+#include <set>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -38,6 +39,16 @@ Remedy OtherBuild(const Importer& importer, absl::string_view made_for) {
                       ", from its makers' own index or from source");
 }
 
+// The CUDA major of pip's runtime, if the environment has just one.
+std::optional<Version> CudaOfEnvironment(const Environment& environment) {
+  std::set<Version> majors;
+  for (const Package& package : environment.packages()) {
+    if (absl::StartsWith(package.name, "nvidia-cuda-runtime"))
+      majors.insert(*CudaOfWheel(package.name));
+  }
+  return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
+}
+
 Remedy MissingRemedy(Environment& environment, const Importer& importer,
                      const std::vector<std::string>& missing) {
   std::optional<Version> cuda = importer.cuda;
@@ -45,11 +56,16 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
     cuda = CudaOfLibrary(library) ? CudaOfLibrary(library) : cuda;
   // Two CUDA majors in one process rarely work, and an older driver runs nothing of a newer one.
   const std::optional<Version>& driver = environment.session().inventory().driver.cuda;
-  const std::optional<Version> usable = importer.host_cuda ? importer.host_cuda
-                                        : driver < cuda    ? driver
-                                                           : std::nullopt;
-  if (cuda && usable && usable->major != cuda->major)
-    return OtherBuild(importer, absl::StrCat("CUDA ", usable->major));
+  const std::optional<Version> usable = importer.host_cuda        ? importer.host_cuda
+                                        : driver && driver < cuda ? driver
+                                                                  : CudaOfEnvironment(environment);
+  if (cuda && usable && usable->major != cuda->major && (importer.is_python || usable == driver)) {
+    const absl::string_view tag =
+        importer.host != nullptr ? Between(importer.host->version, "+cu", "") : "";
+    return OtherBuild(importer,
+                      absl::StrCat("CUDA ", usable->major,
+                                   tag.empty() ? "" : absl::StrCat(" (cu", Printable(tag), ")")));
+  }
 
   const bool is_amd = absl::c_any_of(missing, IsAmdLibrary);
   std::vector<std::string> folders;
@@ -71,6 +87,10 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
       return importer.host != nullptr ? OtherBuild(importer, importer.host->Label())
                                       : Remedy("Install what provides ", Printable(library),
                                                ", or install ", importer.label, " again");
+    } else if (!importer.is_python) {
+      return absl::StrCat("Install CUDA ", cuda ? absl::StrCat(cuda->major, "'s") : "and its",
+                          " libraries and add their folder to LD_LIBRARY_PATH, or use a build of ",
+                          Printable(importer.package->name), " for the CUDA that is here");
     } else {
       const int major = cuda.value_or(importer.host_cuda.value_or(Version{12})).major;
       const std::string wheel = WheelFor(importer, library, major);
@@ -98,19 +118,28 @@ Finding ExplainMissing(Environment& environment, const Importer& importer,
   }
   std::string built_for;
   for (const std::string& library : failure.what) {
-    if (const std::optional<Version> cuda = CudaOfLibrary(library);
-        cuda && importer.host_cuda && cuda->major != importer.host_cuda->major) {
+    const std::optional<Version> cuda = CudaOfLibrary(library);
+    const std::optional<Version> here =
+        importer.host_cuda ? importer.host_cuda : CudaOfEnvironment(environment);
+    if (cuda && here && cuda->major != here->major) {
       built_for = absl::StrCat(": it is built for CUDA ", cuda->major, ", and ",
-                               importer.host->Label(), " for CUDA ", importer.host_cuda->major);
+                               importer.host_cuda ? importer.host->Label() : "the other packages",
+                               " for CUDA ", here->major);
     }
   }
   return {Code::kLibraryMissing, absl::StrCat(importer.label, " cannot load ", names, built_for),
           MissingRemedy(environment, importer, failure.what)};
 }
 
-// What std::string is called tells which of libstdc++'s two ABIs a library was built with.
-bool UsesString(const std::string& symbol) {
-  return absl::StrContains(Demangled(symbol), "string");
+// libstdc++ has two forms of std::string. Nothing if the library uses neither.
+std::optional<bool> UsesNewCxxAbi(Environment& environment, const std::string& path) {
+  const auto& library = environment.libraries().Read(path);
+  std::optional<bool> is_new;
+  for (const Import& symbol : library.ok() ? (*library)->Imports() : std::vector<Import>()) {
+    if (absl::StartsWith(symbol.name, "_ZNSt7__cxx1112basic_string")) return true;
+    if (absl::StartsWith(symbol.name, "_ZNSs")) is_new = false;
+  }
+  return is_new;
 }
 
 Finding ExplainSymbol(Environment& environment, const Importer& importer,
@@ -155,19 +184,25 @@ Finding ExplainSymbol(Environment& environment, const Importer& importer,
     finding.remedy = Install{Install::With::kPip,
                              "-U " + PrintableShellWord(WheelFor(importer, provider, major))};
   } else if (importer.host != nullptr) {
-    absl::StrAppend(&finding.message, ". It is built for another ", importer.host->name,
-                    UsesString(symbol) ? " or C++ ABI" : "", " than ", importer.host->Label());
-    finding.remedy = OtherBuild(importer, importer.host->Label());
+    const std::optional<bool> ours = UsesNewCxxAbi(environment, failure.by);
+    const std::optional<bool> theirs = UsesNewCxxAbi(environment, importer.host_library);
+    const std::string abi = ours && theirs && ours != theirs
+                                ? absl::StrCat(" with _GLIBCXX_USE_CXX11_ABI=", *theirs ? 1 : 0)
+                                : "";
+    absl::StrAppend(&finding.message,
+                    abi.empty() ? absl::StrCat(". It is built for another ", importer.host->name,
+                                               " than ", importer.host->Label())
+                                : absl::StrCat(". It is built for the other C++ ABI than ",
+                                               importer.host->Label()));
+    finding.remedy = OtherBuild(importer, importer.host->Label() + abi);
   } else {
     finding.remedy = OtherBuild(importer, "these libraries");
   }
   return finding;
 }
 
-}  // namespace
-
-Finding ExplainFailure(Environment& environment, const Importer& importer,
-                       const LoadFailure& failure) {
+Finding ExplainKind(Environment& environment, const Importer& importer,
+                    const LoadFailure& failure) {
   if (failure.kind == Kind::kMissing) return ExplainMissing(environment, importer, failure);
   if (failure.kind == Kind::kUnreadable) {
     return Unreadable(
@@ -178,6 +213,16 @@ Finding ExplainFailure(Environment& environment, const Importer& importer,
           absl::StrCat(importer.label, " loads ", Printable(failure.provider),
                        ", which is cut short or damaged"),
           "Reinstall the package that has it"};
+}
+
+}  // namespace
+
+Finding ExplainFailure(Environment& environment, const Importer& importer,
+                       const LoadFailure& failure) {
+  Finding finding = ExplainKind(environment, importer, failure);
+  finding.names = failure.what;
+  if (!failure.provider.empty()) finding.names.push_back(BaseName(failure.provider));
+  return finding;
 }
 
 std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Process& process) {

@@ -20,6 +20,8 @@ struct Importer {
   std::optional<Version> cuda = {};  // The CUDA major that it is known to be for.
   const Package* host = nullptr;     // The framework that it extends.
   std::optional<Version> host_cuda = {};
+  std::string host_library = {};  // The largest of that framework's.
+  bool is_python = true;
 };
 
 // Its code is kNotExamined if the failure is not certain.

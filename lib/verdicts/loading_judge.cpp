@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "lib/amd/probe/hip_library.h"
 #include "lib/binaries/package_verdict.h"
 #include "lib/binaries/usual.h"
 #include "lib/elf/image_paths.h"
@@ -18,6 +19,9 @@
 #include "lib/model/codes.h"
 #include "lib/support/containers.h"
 #include "lib/support/paths.h"
+#include "lib/support/shell.h"
+#include "lib/support/strings.h"
+#include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/verdicts/load_findings.h"
 #include "lib/verdicts/pins_judge.h"
@@ -159,6 +163,10 @@ class LoadingJudge {
       // module.
       process.SetHosts(IsModule(each) ? std::vector<const ElfLibrary*>() : around);
       each.failure = process.Open(each.path);
+      if (subject.retries_with_wheels && each.failure && !each.failure->hidden.empty() &&
+          !process.Open(each.failure->hidden)) {
+        each.failure = process.Open(each.path);
+      }
     }
     // One library may need another of the package's that only an earlier dlopen() makes known.
     for (Opened& each : all) {
@@ -208,9 +216,14 @@ class LoadingJudge {
   Finding Explain(const Subject& subject, const std::vector<Subject*>& hosts,
                   const LoadFailure& failure) {
     Importer importer{subject.package->Label(), subject.package, subject.facts.cuda};
+    importer.is_python = !subject.is_program;
     if (!hosts.empty()) {
       importer.host = hosts[0]->package;
       importer.host_cuda = hosts[0]->facts.cuda;
+      for (const std::string& path : hosts[0]->libraries) {
+        if (importer.host_library.empty() || ElfOf(path).size > ElfOf(importer.host_library).size)
+          importer.host_library = path;
+      }
       if (hosts[0]->Owns(failure.by) || hosts[0]->Owns(failure.provider) ||
           !hosts[0]->facts.faults.empty()) {
         if (std::optional<Finding> cause = FirstFault(hosts[0]->facts)) {
@@ -258,6 +271,33 @@ class LoadingJudge {
           facts.kernels, [&](const KernelFile& file) { return file.path == each->path; });
       if (each->elf->has_kernels && owners_.count(name) == 0 && !IsVendorLibrary(name) && !is_known)
         AddKernels(each->path, subject);
+    }
+  }
+
+  // A package that carries a HIP runtime, or gets one from a wheel, is judged by that copy.
+  void NoteOwnRuntime(const Process& process, Subject& subject) {
+    std::string hip;
+    std::string rocr;
+    for (const auto& [name, library] : process.loaded()) {
+      const std::string file = BaseName(library->path);
+      if (owners_.count(file) == 0 || !owners_.find(file)->second->Owns(library->path)) continue;
+      if (absl::StartsWith(file, "libamdhip64")) hip = library->path;
+      if (absl::StartsWith(file, "libhsa-runtime64")) rocr = library->path;
+    }
+    if (!hip.empty()) {
+      subject.facts.hip = ReadHipLibrary(hip, rocr);
+      if (MatchesAny(BaseName(RealPath(hip)), "*.so.*.*"))
+        subject.facts.rocm = RocmOfHipLibrary(hip);
+    }
+    Search& search = environment_.search();
+    const bool is_wsl =
+        Stat(search.System("/dev/dxg")).Exists() && !Stat(search.System("/dev/kfd")).Exists();
+    if (is_wsl && subject.Owns(rocr) && !RocrKnowsWsl(rocr)) {
+      subject.facts.faults.push_back(
+          {Code::kRuntimeLacksWsl,
+           absl::StrCat(subject.package->Label(), " loads its own ", Printable(rocr),
+                        ", which cannot use a GPU under WSL"),
+           absl::StrCat("cp /opt/rocm/lib/libhsa-runtime64.so.1 ", PrintableShellWord(rocr))});
     }
   }
 
@@ -315,8 +355,10 @@ class LoadingJudge {
                        [&](const Opened& each) { return each.elf->machine != process.machine(); }),
         all.end());
     facts.cuda = CudaOf(all);
+    NoteOwnRuntime(process, subject);
     for (const Opened& library : all) {
-      if (library.failure && IsOptionalBackEnd(library, all)) continue;
+      const bool is_suspect = Contains(subject.suspects, library.path);
+      if (library.failure && !is_suspect && IsOptionalBackEnd(library, all)) continue;
       const bool vendors_clash =
           library.failure && library.failure->kind != LoadFailure::Kind::kMissing &&
           IsVendorLibrary(BaseName(library.failure->by)) && !subject.Owns(library.failure->by);
@@ -325,10 +367,11 @@ class LoadingJudge {
           library.failure && absl::c_any_of(all, [&](const Opened& other) {
             return !other.failure && AlternativesKey(other.path) == AlternativesKey(library.path);
           });
-      if (!counts || has_better_twin) continue;
+      if (!is_suspect && (!counts || has_better_twin)) continue;
       // A vendor's library that the package carries is judged by its release, as in a wheel of its
       // own.
-      if (library.elf->has_kernels && IsVendorLibrary(BaseName(library.path))) continue;
+      if (library.elf->has_kernels && !is_suspect && IsVendorLibrary(BaseName(library.path)))
+        continue;
       KernelFile* file = library.elf->has_kernels ? &AddKernels(library.path, subject) : nullptr;
       if (!library.failure) {
         NoteNeeds(library, process, subject);
@@ -377,11 +420,19 @@ std::map<std::string, std::map<std::string, std::string>> JudgeLoading(
   for (Subject& subject : subjects.all) {
     if (!IsVendorWheel(subject.facts.name)) continue;
     subject.facts.is_spare =
+        FindFinding(subject.facts.faults, Code::kToolUnfit) == nullptr &&
         used.count(subject.facts.name) == 0 &&
         absl::c_none_of(paths, [&](const std::string& path) { return subject.Owns(path); });
     judge.FinishVendorWheel(subject);
   }
   return loaded;
+}
+
+void JudgeSuspects(Environment& environment, Subjects& subjects) {
+  LoadingJudge judge(environment, subjects);
+  for (Subject& subject : subjects.all) {
+    if (!subject.suspects.empty()) judge.Judge(subject);
+  }
 }
 
 }  // namespace isaprobe::internal

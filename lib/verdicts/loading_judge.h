@@ -18,6 +18,9 @@ namespace isaprobe::internal {
 std::map<std::string, std::map<std::string, std::string>> JudgeLoading(
     Environment& environment, Subjects& subjects, const std::vector<std::string>& also_loaded);
 
+// The same for only the packages that have suspects.
+void JudgeSuspects(Environment& environment, Subjects& subjects);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_VERDICTS_LOADING_JUDGE_H_

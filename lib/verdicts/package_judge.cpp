@@ -125,11 +125,13 @@ void JudgeOnGpu(const Inventory& inventory, const PackageFacts& package, const G
   }
   // A driver that cannot run the GPU at all is told of once, and not for each file.
   const bool has_driver = gpu.sm() != nullptr && !DriverFault(inventory.driver, gpu);
-  JudgeKernels(package, label,
-               {gpu, gpu.sm() == nullptr ? inventory.rocm.version
-                     : has_driver        ? driver
-                                         : std::nullopt},
-               verdict);
+  Loader loader{gpu, has_driver ? driver : std::nullopt};
+  if (gpu.gfx() != nullptr) {
+    const bool has_own = !package.hip.path.empty();
+    loader = {gpu, has_own ? package.rocm : inventory.rocm.version,
+              has_own ? package.hip : inventory.rocm.hip};
+  }
+  JudgeKernels(package, label, loader, verdict);
 }
 
 std::optional<Finding> DriverFault(const Driver& driver, const Gpu& gpu) {

@@ -18,6 +18,7 @@
 #include "lib/support/shell.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
+#include "lib/support/versions.h"
 #include "lib/system/files.h"
 
 namespace isaprobe::internal {
@@ -69,7 +70,9 @@ void AddToFix(const ActivePin& pin, const Subject& required, const std::vector<A
   if (!pin.by->is_framework && (required.is_framework || is_held)) {
     fix[required.facts.name] =
         "==" + required.facts.version.substr(0, required.facts.version.find('+'));
-    fix.try_emplace(pin.by->facts.name);
+    // The newest extension may pin nothing, so one that is numbered as its framework stays so.
+    const bool is_in_step = pin.requirement.range == "==" + PythonRelease(pin.by->facts.version);
+    fix.try_emplace(pin.by->facts.name, is_in_step ? fix[required.facts.name] : "");
   } else {
     std::string& range = fix[required.facts.name];
     absl::StrAppend(&range, range.empty() ? "" : ",", pin.requirement.range);
@@ -89,6 +92,20 @@ bool MeetsCondaSpec(const std::vector<std::string>& spec, const std::string& ver
              });
 }
 
+// NVIDIA's nvcc wheel takes any release of its front end, whose PTX an older ptxas refuses.
+void JudgeCompilerWheels(const Environment& environment, Subjects& subjects) {
+  Subject* nvcc = subjects.Find("nvidia-cuda-nvcc");
+  const Package* nvvm = environment.Find("nvidia-nvvm");
+  if (nvcc == nullptr || nvvm == nullptr) return;
+  const Version release = Release(LeadingVersion(nvcc->facts.version).value_or(Version{}));
+  if (Release(LeadingVersion(nvvm->version).value_or(Version{})) <= release) return;
+  nvcc->facts.faults.push_back(
+      {Code::kToolUnfit,
+       absl::StrCat(nvvm->Label(), " writes newer PTX than the ptxas of ", nvcc->package->Label(),
+                    " accepts"),
+       Install{Install::With::kPip, absl::StrCat("'nvidia-nvvm==", release.ToString(), ".*'")}});
+}
+
 }  // namespace
 
 std::set<std::string> RequiredBy(const Environment& environment, const Package& package,
@@ -99,11 +116,18 @@ std::set<std::string> RequiredBy(const Environment& environment, const Package& 
     names.insert(requirement.name);
     for (const Requirement& more : OfExtras(environment, requirement)) names.insert(more.name);
   }
+  // cuDNN brings cuBLAS, for one.
+  for (const std::string& name : std::set<std::string>(names)) {
+    const Package* wheel = IsVendorWheel(name) ? environment.Find(name) : nullptr;
+    if (wheel == nullptr) continue;
+    for (const Requirement& more : wheel->requirements) names.insert(more.name);
+  }
   return names;
 }
 
 void JudgePins(Environment& environment, Subjects& subjects,
                absl::FunctionRef<bool(const std::string&, const std::string&)> is_own) {
+  JudgeCompilerWheels(environment, subjects);
   const std::vector<ActivePin> pins = ActivePins(environment, subjects);
   std::map<std::string, std::string> fix;  // Ranges, by name.
   for (const ActivePin& pin : pins) {

@@ -3,9 +3,11 @@
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "lib/model/codes.h"
 #include "lib/session/gpu_lists.h"
+#include "lib/support/containers.h"
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
@@ -78,6 +80,25 @@ std::map<std::string, int> SettingFlags(const Plan& plan) {
   if (plan.amd) flags = plan.module_flags;
   if (plan.amd) flags.erase(plan.amd->code_object_flag);
   return flags;
+}
+
+std::string BitcodeForClang(const Inventory& inventory, const std::string& planned) {
+  const std::vector<DeviceLibs>& all = inventory.device_libs;
+  const auto is_whole = [](const DeviceLibs& libs) {
+    return absl::c_all_of(kOnOffControls, [&](const OnOffControl& control) {
+      return Contains(libs.files, absl::StrCat("oclc_", control.file, "_on"));
+    });
+  };
+  const auto ours =
+      absl::c_find_if(all, [&](const DeviceLibs& libs) { return libs.path == planned; });
+  if (ours == all.end() || is_whole(*ours)) return planned;
+  for (const DeviceLibs& other : all) {
+    if (other.Usable() && other.producer == ours->producer && is_whole(other) &&
+        Without(ours->files, other.files).empty()) {
+      return other.path;
+    }
+  }
+  return planned;
 }
 
 }  // namespace isaprobe::internal

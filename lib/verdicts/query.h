@@ -51,6 +51,10 @@ std::map<std::string, int> SettingFlags(const Plan& plan);
 // A warning if the clang that comes with the plan's linker is too old for its bitcode.
 std::optional<Finding> OldClangWarning(const Plan& plan, const Inventory& inventory);
 
+// clang demands every control's file, even where nothing uses it. Some of TheRock's wheels lack
+// two, which another of the same build has.
+std::string BitcodeForClang(const Inventory& inventory, const std::string& planned);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_VERDICTS_QUERY_H_

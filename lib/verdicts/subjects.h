@@ -20,6 +20,10 @@ struct Subject {
   bool is_framework = false;
   std::vector<std::string> libraries = {};  // The paths of those that are there, and whole.
   std::vector<std::string> lost = {};       // The names of those that are missing.
+  bool retries_with_wheels = false;         // As in Framework.
+  // Libraries that an error message points at. They count even if they look optional.
+  std::vector<std::string> suspects = {};
+  bool is_program = false;  // It is no Python package, so pip cannot cure it.
 
   bool Owns(const std::string& path) const;
 };

@@ -61,9 +61,10 @@ std::string KernelIr(const Plan& plan) {
   }
   return absl::Substitute(
       kKernelIr, "amdgpu_kernel", pointer,
-      has_library ? "%i = call i64 @__ockl_get_local_id(i32 0)" : "%i = add i64 0, 0",
-      has_library ? "__ocml_sin_f32" : "llvm.amdgcn.sin.f32",
-      "declare i64 @__ockl_get_local_id(i32)");
+      has_library ? "%i = call i64 @__ockl_get_local_id(i32 0)"
+                  : "%t = call i32 @llvm.amdgcn.workitem.id.x()\n  %i = zext i32 %t to i64",
+      has_library ? "__ocml_sin_f32" : "llvm.sin.f32",
+      "declare i64 @__ockl_get_local_id(i32)\ndeclare i32 @llvm.amdgcn.workitem.id.x()");
 }
 
 // A step's error is Unavailable if it could not be run at all.
@@ -91,10 +92,8 @@ class Verifier {
     if (options_.run) {
       Do("run", [&] { return Launch(); });
     } else {
-      steps_.push_back(
-          {"run", Step::Result::kNotAsked,
-           plan_.amd ? "isa-probe cannot launch AMD kernels"
-                     : Say({Use{Control::kRun}, " loads the kernel and checks its result"})});
+      steps_.push_back({"run", Step::Result::kNotAsked,
+                        Say({Use{Control::kRun}, " loads the kernel and checks its result"})});
     }
     return steps_;
   }
@@ -165,18 +164,24 @@ class Verifier {
                         binary->log.empty() ? "" : ", and said: ", binary->log);
   }
 
-  absl::StatusOr<std::string> Launch() {
-    if (plan_.amd) return absl::UnavailableError("isa-probe cannot launch AMD kernels");
+  absl::StatusOr<std::string> RuntimeLibrary() {
+    if (plan_.amd) {
+      const std::string& hip = session_.inventory().rocm.hip.path;
+      if (hip.empty()) return absl::UnavailableError("no HIP runtime was found");
+      return hip;
+    }
     const absl::StatusOr<SharedLibrary> driver =
         OpenDriverLibrary("libcuda.so.1", session_.search());
-    if (!driver.ok()) {
-      return absl::UnavailableError(
-          absl::StrCat("there is no NVIDIA driver: ", driver.status().message()));
-    }
-    const ToolResult result = RunTool(
-        {{HelperProgram(options_.helper), "run", driver->Path(), absl::StrCat(gpu_.sm()->number)},
-         code_,
-         Patient().timeout});
+    if (driver.ok()) return driver->Path();
+    return absl::UnavailableError(
+        absl::StrCat("there is no NVIDIA driver: ", driver.status().message()));
+  }
+
+  absl::StatusOr<std::string> Launch() {
+    ISAPROBE_ASSIGN_OR_RETURN(const std::string library, RuntimeLibrary());
+    const std::string gpu = plan_.amd ? gpu_.gfx()->processor : absl::StrCat(gpu_.sm()->number);
+    const ToolResult result =
+        RunTool({{HelperProgram(options_.helper), "run", library, gpu}, code_, Patient().timeout});
     if (result.status.ok()) return result.out;
     const bool cannot_run = result.ending == Ending::kAbsent ||
                             (result.ending == Ending::kNonZeroExit && result.code == 3);

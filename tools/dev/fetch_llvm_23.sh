@@ -6,22 +6,9 @@ set -euo pipefail
 prefix=$(realpath "$1")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
 
-# shellcheck disable=SC2016 # apt expands these, not the shell.
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
-if [[ -z $mirror ]]; then
-  echo "LLVM 23's headers come from a Debian mirror, and apt knows none here." >&2
-  exit 1
-fi
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror sid main" >sid.list
-mkdir -p lists/partial
-private=(-qq "-oDir::Etc::SourceList=$scratch/sid.list" -oDir::Etc::SourceParts=/dev/null
-  "-oDir::State::Lists=$scratch/lists" "-oDir::Cache=$scratch" -oDir::State::status=/dev/null
-  "-oAPT::Sandbox::User=$(id -un)")
-apt-get "${private[@]}" update
-apt-get "${private[@]}" download llvm-23-dev
-dpkg-deb --fsys-tarfile llvm-23-dev_*.deb | tar -x ./usr/include
+"$(dirname "$0")/fetch_debian.sh" "$scratch/debian" sid llvm-23-dev
+cd "$scratch/debian"
 rm -rf "$prefix"/include/llvm{,-c}
 mv usr/include/llvm-23/llvm usr/include/llvm-c-23/llvm-c "$prefix/include"
 

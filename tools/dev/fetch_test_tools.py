@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Puts the real tools that judge the tests into one folder, under fixed names.
 
-Usage: fetch_test_tools.py FOLDER [llvmdev-N | abseil | compilers ...], or FOLDER aarch64
+Usage: fetch_test_tools.py FOLDER [llvmdev-N | abseil | compilers | amd_grid ...], or FOLDER aarch64
 
 CUDA comes from NVIDIA's wheels. LLVM is the system's where it has that release. The rest comes
 from conda-forge. Extra names fetch what tools/dev/build_matrix.sh builds against, and the
@@ -71,6 +71,17 @@ MORE_FRAMEWORKS = {
 # Real packages to inspect. The first is kept as a wheel too.
 PACKAGES = ["bitsandbytes-0.50.2", "nvidia_nvjpeg-13.3.2.43"]
 LLVMS = {14: ["llc", "ld.lld"], 16: ["llc"], 19: ["llc", "ld.lld"], 22: ["llc", "ld.lld", "clang"]}
+# AMD's real runtimes, and more of them for the stage `amd_grid`.
+HIP = {"hip-6.3": "6.3.3"}
+MORE_HIP = {"hip-6.0": "6.0.2", "hip-6.1": "6.1.0"}
+DEBIAN = {
+    "hip-7.2": ["experimental", "--with-needs", "libamdhip64-7=7.2*"],
+    "rocm-7-device-libs": ["experimental", "rocm-device-libs-21", "rocm-device-libs-22"],
+}
+MORE_DEBIAN = {
+    "hip-6.4": ["sid", "--with-needs", "libamdhip64-6"],
+    "rocblas-7.2": ["experimental", "librocblas5=7.2*"],
+}
 CONDA_PACKAGE = {"llc": "llvm-tools", "ld.lld": "lld", "clang": "clang"}
 
 
@@ -126,11 +137,18 @@ def main(folder: Path, extras: list[str]) -> None:
             link(folder / f"llvm-{release}", system)
         else:
             wanted[f"llvm-{release}"] = [f"{CONDA_PACKAGE[p]}={release}" for p in programs]
-    for name in set(extras) - {"compilers"}:
+    for name in set(extras) - {"compilers", "amd_grid"}:
         llvm = [name.replace("-", "="), "zlib", "zstd", "libxml2-devel"]
         wanted[name] = ["libabseil=20260107", "re2"] if name == "abseil" else llvm
     if "compilers" in extras:
         wanted["python-3.12"] = ["python=3.12", "pip"]
+    for name, release in (HIP | (MORE_HIP if "amd_grid" in extras else {})).items():
+        parts = ("hip-runtime-amd", "rocr-runtime", "rocm-comgr")
+        wanted[name] = [f"{part}={release}" for part in parts]
+    for name, words in (DEBIAN | (MORE_DEBIAN if "amd_grid" in extras else {})).items():
+        if not (folder / name).exists():
+            script = Path(__file__).with_name("fetch_debian.sh")
+            subprocess.check_call([script, folder / name, *words])
     for name, specs in wanted.items():
         if not (folder / name).exists():
             fetch_conda(folder / name, specs, only_first=name.startswith(("rocm", "conda")))

@@ -1,4 +1,5 @@
-// The CUDA driver API by name, so that nothing links libcuda or needs cuda.h.
+// The CUDA driver API by name, so that nothing links libcuda or needs cuda.h. HIP's is called in
+// the same way.
 
 #ifndef ISAPROBE_TOOLS_HELPER_CUDA_H_
 #define ISAPROBE_TOOLS_HELPER_CUDA_H_
@@ -27,6 +28,8 @@ class Cuda {
     const int code = function != nullptr ? function(args...) : -1;
     if (code == 0) return;
     const char* text = nullptr;
+    if (auto* name_of = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "hipGetErrorName")))
+      text = name_of(code);
     auto* describe =
         reinterpret_cast<int (*)(int, const char**)>(dlsym(library_, "cuGetErrorName"));
     if (describe != nullptr) describe(code, &text);

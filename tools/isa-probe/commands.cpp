@@ -84,6 +84,19 @@ int ShowForShell(const absl::StatusOr<Value>& value, const Terminal& terminal, S
   return 0;
 }
 
+std::vector<std::string> PrivateWords() {
+  char host[256] = {};
+  gethostname(host, sizeof host - 1);
+  const std::string name = host;
+  std::vector<std::string> words = {name, name.substr(0, name.find('.'))};
+  for (const char* variable : {"USER", "LOGNAME", "HOME"}) {
+    words.push_back(
+        std::filesystem::path(std::string(absl::NullSafeStringView(std::getenv(variable))))
+            .filename());
+  }
+  return words;
+}
+
 bool Launched() {
   return std::getenv("OMPI_COMM_WORLD_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
 }
@@ -110,13 +123,20 @@ std::string AsWholeLine(const std::string& snapshot) {
 
 int RunReport(const Arguments& arguments, const Terminal& terminal) {
   const Prober prober = MakeProber(arguments.options);
-  doctor::ReportOptions options{arguments.verbose, arguments.error};
+  if (arguments.share && terminal.json())
+    throw UsageError{{"bad-usage", "--share prints Markdown", "Leave out --json"}};
+  doctor::ReportOptions options{arguments.verbose, arguments.error, arguments.programs};
+  if (!arguments.error && !arguments.programs.empty()) options.error_text = "";
   if (arguments.error == "" || arguments.error == "-") {
     options.error_text = ReadInput("-", kMaxErrorBytes, "cannot-read");
   }
   const absl::StatusOr<doctor::Report> report =
       doctor::MakeReport(prober, arguments.query, options);
-  if (!report.ok() || !arguments.error || terminal.json()) return Show(report, terminal);
+  if (report.ok() && arguments.share) {
+    Terminal::Print(doctor::ToMarkdown(*report, PrivateWords()));
+    return 0;
+  }
+  if (!report.ok() || !options.error_text || terminal.json()) return Show(report, terminal);
   terminal.Show(report->diagnosis);
   if (arguments.verbose) Terminal::Print("\n" + doctor::ToText(*report, terminal.Style()));
   return 0;

@@ -20,6 +20,8 @@ struct Arguments {
   bool verbose = false;
 
   std::optional<std::string> error;               // report
+  std::vector<std::string> programs;              // report
+  bool share = false;                             // report
   bool run = false;                               // verify
   doctor::Shell shell = doctor::Shell::kPosix;    // env
   std::optional<doctor::FlagFormat> flag_format;  // env

@@ -287,8 +287,12 @@ void AddFlags(CLI::App& app, Command* run, Arguments& arguments) {
            "Explain this error, or the one on standard input")
         ->type_name("[TEXT]")
         ->expected(0, 1);
+    app.add_option("--program", arguments.programs, "The program or library that failed")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    app.add_flag("--share", arguments.share, "Short Markdown for a bug tracker");
   }
-  if (is(RunVerify)) app.add_flag("--run", arguments.run, "Also run it on an NVIDIA GPU");
+  if (is(RunVerify)) app.add_flag("--run", arguments.run, "Also run it on the GPU");
   if (is(RunEnv)) AddEnvOptions(app, arguments);
   if (is(RunCheck)) {
     app.add_option("--framework", arguments.frameworks, "Demand that it is installed and works")
@@ -380,8 +384,8 @@ std::string Help(const CLI::App& app, const CommandInfo& command, bool named) {
   return absl::StrCat(
       named ? "" : TopHelp() + "\n", app.help(), "Examples:\n", command.examples,
       named ? "" : absl::StrCat("\n", kCommands[1].examples, "\n  isa-probe env --help"),
-      "\n\nExit status: 0 success; 1 no plan, or a check failed; 2 bad usage or "
-      "input;\n3 a tool that was needed could not be asked.\n");
+      "\n\nExit status: 0 all works; 1 something fails; 2 bad usage or input;\n3 nothing fails, "
+      "but something could not be judged.\n");
 }
 
 }  // namespace

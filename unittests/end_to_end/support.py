@@ -135,6 +135,7 @@ class Machine:
             library = self.path(f"{folder}/{name}.so.{release}")
             shutil.copy(need(BUILD / "lib" / "libstand_in_driver.so"), library)
             self.link(f"{folder}/{name}.so.1", library.name)
+        self.link(f"{folder}/libcuda.so", "libcuda.so.1")
         self.write(f"{folder}/machine", "\n".join(facts))
         banner = f"NVRM version: NVIDIA UNIX x86_64 Kernel Module  {kernel or release}  Thu 2024\n"
         self.write("proc/driver/nvidia/version", banner)

@@ -236,7 +236,7 @@ def test_ranges_follow_pythons_rules(machine, need, status):
 
 
 def test_a_library_that_hides_pips(machine):
-    add_torch(machine)
+    add_torch(machine, "2.5.1")
     pip = library(
         machine, f"{SITE}/nvidia/all/lib/libnvJitLink.so.12", "int __nvJitLinkComplete_12_4;"
     )

@@ -216,7 +216,7 @@ class AmdNegotiation {
     const std::pair<const char*, int> ceilings[] = {
         {"llvm", LlvmCodeObject(llvm_.version)},
         {"bitcode", libs_ != nullptr ? NewestCodeObject(*libs_) : kNewestCodeObject},
-        {"runtime", RuntimeCodeObject(inventory_.rocm.version)},
+        {"runtime", RocmReleaseOf(inventory_.rocm.version).newest_code_object},
         {"linker", lld_ != nullptr ? LldCodeObject(lld_->version) : kNewestCodeObject}};
     for (const auto& [part, ceiling] : ceilings) {
       if (ceiling == version && version < kNewestCodeObject) plan.limited_by.emplace_back(part);
@@ -322,7 +322,16 @@ class AmdNegotiation {
                         lld_->version.ToString()),
            InstallLld()});
     }
-    if (inventory_.rocm.version) {
+    for (const std::string& processor : {gpu_.processor, option.target.processor}) {
+      const RuntimeSupport support = inventory_.rocm.Supports(processor);
+      if (support.answer != RuntimeSupport::Answer::kUnknown) continue;
+      record_.notes.push_back({Code::kRuntimeUnjudged,
+                               support.why,
+                               {Use{Control::kVerify}, " with ", Use{Control::kRun},
+                                " tries it, on a machine with that runtime"}});
+      break;
+    }
+    if (inventory_.rocm.version || !inventory_.rocm.hip.path.empty()) {
       plan.sources["runtime"] = NameOf(inventory_.rocm.source);
     } else {
       record_.notes.push_back(

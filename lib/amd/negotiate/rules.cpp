@@ -33,18 +33,11 @@ constexpr Since<const char*> kCodeObjectFlags[] = {
 constexpr Since<int> kLldCodeObjects[] = {
     {{}, 4}, {{15, 0}, 5}, {{18, 0}, 6}, {{18, 1}, 5}, {{19, 0}, 6}};
 
-// ROCR-Runtime's loader for 5; the minimum that clang and MLIR state for 6.
-constexpr Since<int> kRuntimeCodeObjects[] = {{{}, 4}, {{5, 2}, 5}, {{6, 3}, 6}};
-
 }  // namespace
 
 int LlvmCodeObject(Version llvm) { return RowFor(kLlvmCodeObjects, llvm); }
 int LldCodeObject(Version lld) { return RowFor(kLldCodeObjects, lld); }
 std::string CodeObjectFlag(Version llvm) { return RowFor(kCodeObjectFlags, llvm); }
-
-int RuntimeCodeObject(const std::optional<Version>& rocm) {
-  return rocm ? RowFor(kRuntimeCodeObjects, *rocm) : kNewestCodeObject;
-}
 
 std::vector<int> WavefrontSizes(absl::string_view processor) {
   // For a processor past the table, LLVM's own default is 32.
@@ -53,12 +46,6 @@ std::vector<int> WavefrontSizes(absl::string_view processor) {
                       : GfxVersion(processor) < Version{10} ? Waves::k64
                                                             : Waves::k32Or64;
   return waves == Waves::k32Or64 ? std::vector{32, 64} : std::vector{waves == Waves::k32 ? 32 : 64};
-}
-
-std::optional<Version> FirstRocmFor(absl::string_view processor) {
-  const AmdGpu* gpu = FindAmdGpu(processor);
-  return gpu != nullptr && gpu->first_rocm.major > 0 ? std::optional(gpu->first_rocm)
-                                                     : std::nullopt;
 }
 
 std::string Fp8Format(absl::string_view processor) {

@@ -17,7 +17,6 @@ inline constexpr int kNewestCodeObject = 6;
 
 // The newest code object version that each part accepts.
 int LlvmCodeObject(Version llvm);
-int RuntimeCodeObject(const std::optional<Version>& rocm);
 int LldCodeObject(Version lld);
 
 // The module flag from which this LLVM takes the version, or "".
@@ -25,9 +24,6 @@ std::string CodeObjectFlag(Version llvm);
 
 // The default first.
 std::vector<int> WavefrontSizes(absl::string_view processor);
-
-// No older ROCm runtime loads code for `processor`. The true first may be later.
-std::optional<Version> FirstRocmFor(absl::string_view processor);
 
 // "fnuz" or "ocp": the format of the processor's FP8 instructions, if it has any.
 std::string Fp8Format(absl::string_view processor);

@@ -54,13 +54,14 @@ std::string FeatureRemedy(const std::string& processor, const std::vector<std::s
 }
 
 absl::Status CheckRuntime(const RocmRuntime& rocm, const std::string& processor) {
+  const RuntimeSupport support = rocm.Supports(processor);
+  if (support.answer != RuntimeSupport::Answer::kNo) return absl::OkStatus();
   const std::optional<Version> first = FirstRocmFor(processor);
-  if (!rocm.version || !first || *rocm.version >= *first) return absl::OkStatus();
-  return Refusal(
-      Code::kRuntimeTooOld,
-      absl::StrCat("ROCm ", rocm.version->ToString(), " cannot load ", processor, " code"),
-      Remedy("Use a ROCm that supports it (", first->ToString(), " at the least), or pass ",
-             Use{Control::kRocmVersion}, " if the code will run elsewhere"));
+  const std::string which =
+      first > rocm.version ? absl::StrCat(" (", first->ToString(), " at the least)") : "";
+  return Refusal(Code::kRuntimeTooOld, support.why,
+                 Remedy("Use a ROCm that supports it", which, ", or pass ",
+                        Use{Control::kRocmVersion}, " if the code will run elsewhere"));
 }
 
 // `target` is `gpu` or its generic.
@@ -89,9 +90,10 @@ absl::StatusOr<GfxOption> MakeOption(const Inventory& inventory, const Request& 
     target.xnack = GfxMode::kOn;
   }
 
-  BitcodeNeeds needs{
-      processor, request.wavefront_size, IsGeneric(processor) ? 6 : kOldestCodeObject,
-      std::min(LlvmCodeObject(llvm.version), RuntimeCodeObject(inventory.rocm.version))};
+  BitcodeNeeds needs{processor, request.wavefront_size,
+                     IsGeneric(processor) ? 6 : kOldestCodeObject,
+                     std::min(LlvmCodeObject(llvm.version),
+                              RocmReleaseOf(inventory.rocm.version).newest_code_object)};
   if (Contains(traits.features, "requires-cov6")) needs.min_code_object = 6;
   if (needs.min_code_object > needs.max_code_object) {
     return Refusal(Code::kRuntimeTooOld, processor + " needs code object version 6",

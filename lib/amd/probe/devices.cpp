@@ -48,15 +48,15 @@ struct FoundGpus {
 };
 
 Finding MalformedOverride(absl::string_view variable, absl::string_view value) {
-  return {Code::kOverrideMalformed,
-          absl::StrCat(variable, "=", Quoted(value),
-                       " is malformed, and the runtime may refuse to start"),
-          "Write three numbers, as in 9.4.2 for gfx942, or unset it"};
+  return {
+      Code::kOverrideMalformed,
+      absl::StrCat(variable, "=", Quoted(value), " is malformed, so the runtime does not start"),
+      "Write three numbers, as in 9.4.2 for gfx942, or unset it"};
 }
 
-// The processor that the runtime will claim node number `node` is.
-std::string ApplyOverride(const std::string& physical, std::size_t node, Search& search,
-                          std::vector<Finding>& notes) {
+// The processor that the runtime will claim node number `node` is, or nothing if it gives up.
+std::optional<std::string> ApplyOverride(const std::string& physical, std::size_t node,
+                                         Search& search, std::vector<Finding>& notes) {
   std::string variable = absl::StrCat(kOverride, "_", node);
   if (!search.Variable(variable)) variable = kOverride;
   const std::optional<std::string> value = search.Variable(variable);
@@ -64,7 +64,7 @@ std::string ApplyOverride(const std::string& physical, std::size_t node, Search&
   const std::optional<std::string> effective = ParseGfxOverride(*value);
   if (!effective) {
     SayOnce(notes, MalformedOverride(variable, *value));
-    return physical;
+    return std::nullopt;
   }
   if (*effective == physical) return physical;
   const bool related =
@@ -132,8 +132,9 @@ absl::StatusOr<FoundGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
       return absl::UnavailableError(
           absl::StrCat("KFD node ", name, " has no valid gfx_target_version (an old kernel?)"));
     }
-    const std::string effective = ApplyOverride(*physical, number++, search, notes);
-    gpus.devices.push_back({TargetIdOf(effective, node["capability"], search),
+    const std::optional<std::string> effective = ApplyOverride(*physical, number++, search, notes);
+    if (!effective) return FoundGpus();
+    gpus.devices.push_back({TargetIdOf(*effective, node["capability"], search),
                             TargetIdOf(*physical, node["capability"], search).Name(), ""});
     gpus.ids.push_back(node["unique_id"] == 0
                            ? ""
@@ -199,14 +200,6 @@ void ApplyHipVariables(Search& search, FoundGpus& gpus, DeviceList& devices) {
   for (const char* variable : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
     const std::optional<std::string> value = search.Variable(variable);
     if (!value) continue;
-    if (value->empty()) {
-      notes.push_back(
-          {Code::kDevicesHidden,
-           absl::StrCat(variable,
-                        " is empty, which older HIP ignores but newer HIP takes to hide every GPU"),
-           absl::StrCat("Unset ", variable)});
-      continue;
-    }
     const Selection selection = SelectHipDevices(*value, gpus.ids);
     // Beside an NVIDIA GPU, CUDA's variable was written for that one.
     if (devices.visible.empty() || absl::StartsWith(variable, "HIP")) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "lib/amd/probe/hip_library.h"
 #include "lib/amd/probe/install.h"
 #include "lib/model/origin.h"
 #include "lib/model/tool_kind.h"
@@ -17,16 +18,25 @@
 namespace isaprobe::internal {
 namespace {
 
+// Nothing if it has neither a version nor a library.
+std::optional<RocmRuntime> RuntimeOf(const std::string& root, std::optional<Version> version,
+                                     const std::string& hip) {
+  if (!version && hip.empty()) return std::nullopt;
+  RocmRuntime runtime{version, RealPath(root), Source::kProbed};
+  if (!hip.empty()) runtime.hip = ReadHipLibrary(hip);
+  return runtime;
+}
+
 // The runtime in a folder of the loader's. Outside an install, the folder is its own root.
-RocmRuntime RuntimeIn(const std::string& folder) {
-  if (Glob(folder, "libamdhip64.so*").empty()) return {};
+std::optional<RocmRuntime> RuntimeIn(const std::string& folder) {
+  const std::string hip = HipLibraryIn(folder);
+  if (hip.empty()) return std::nullopt;
   absl::string_view root = folder;
   const bool installed = absl::ConsumeSuffix(&root, "/lib") ||
                          absl::ConsumeSuffix(&root, "/lib64") ||
                          absl::ConsumeSuffix(&root, "/" ISAPROBE_MULTIARCH_LIB);
   const std::string path(root);
-  return {installed ? RocmInstall(path).ReadVersion() : HipLibraryVersion(folder), RealPath(path),
-          Source::kProbed};
+  return RuntimeOf(path, installed ? RocmInstall(path).ReadVersion() : RocmOfHipLibrary(hip), hip);
 }
 
 std::vector<Place> RocmRoots(const Options& options, const PythonEnvironment& python,
@@ -81,14 +91,15 @@ RocmRuntime FindRuntime(const std::vector<Place>& roots, const std::vector<Place
   std::vector<std::string> order;
   // What the loader would pick comes first.
   for (const Place& folder : search.Folders("LD_LIBRARY_PATH")) {
-    if (RocmRuntime runtime = RuntimeIn(folder.path); runtime.version) return runtime;
+    if (std::optional<RocmRuntime> runtime = RuntimeIn(folder.path)) return *std::move(runtime);
   }
   for (const Place& root : roots) order.push_back(root.path);
   for (const Place& root : named_roots) order.push_back(root.path);
   for (const std::string& root : order) {
-    if (const std::optional<Version> version = RocmInstall(root).ReadVersion()) {
-      return {version, RealPath(root), Source::kProbed};
-    }
+    const RocmInstall install(root);
+    if (std::optional<RocmRuntime> runtime =
+            RuntimeOf(root, install.ReadVersion(), install.HipPath()))
+      return *std::move(runtime);
   }
   return {};
 }

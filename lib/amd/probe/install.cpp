@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "lib/amd/probe/hip_library.h"
 #include "lib/support/paths.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
@@ -36,19 +37,6 @@ std::optional<Version> VersionFromFields(const std::string& file, absl::string_v
 
 }  // namespace
 
-std::optional<Version> HipLibraryVersion(const std::string& folder) {
-  // Known names, since listing a system's library folder is slow.
-  for (const char* suffix : {"", ".7", ".6", ".5"}) {
-    const std::string link = absl::StrCat(folder, "/libamdhip64.so", suffix);
-    if (!Stat(link).Exists()) continue;
-    if (auto version =
-            LeadingVersion(absl::StripPrefix(BaseName(RealPath(link)), "libamdhip64.so."))) {
-      return Release(*version);
-    }
-  }
-  return std::nullopt;
-}
-
 RocmInstall RocmInstall::Holding(const std::string& folder) {
   const std::string real = RealPath(folder);
   absl::string_view root = real;
@@ -74,9 +62,8 @@ std::optional<Version> RocmInstall::ReadVersion() const {
           VersionFromFields(JoinPath(root_, "include/rocm-core/rocm_version.h"), "ROCM")) {
     return version;
   }
-  // HIP shares ROCm's major and minor, but its patch is a build number.
   for (const char* name : {"share/hip/version", "bin/.hipVersion"}) {
-    if (auto version = VersionFromFields(JoinPath(root_, name), "HIP")) return version;
+    if (auto version = VersionFromFields(JoinPath(root_, name), "HIP")) return RocmOfHip(*version);
   }
   if (absl::StartsWith(BaseName(root_), "_rocm_sdk_")) {
     for (const std::string& info : Glob(DirName(root_), "rocm_sdk_core-*.dist-info")) {
@@ -85,12 +72,16 @@ std::optional<Version> RocmInstall::ReadVersion() const {
       }
     }
   }
+  return RocmOfHipLibrary(HipPath());
+}
+
+std::string RocmInstall::HipPath() const {
   for (const char* pattern : {"lib", "lib64", ISAPROBE_MULTIARCH_LIB}) {
     for (const std::string& folder : Glob(root_, pattern)) {
-      if (auto version = HipLibraryVersion(folder)) return version;
+      if (std::string path = HipLibraryIn(folder); !path.empty()) return path;
     }
   }
-  return std::nullopt;
+  return "";
 }
 
 std::vector<std::string> RocmInstall::LlvmFolders(Search& search) const {

@@ -22,6 +22,8 @@ class RocmInstall {
   const std::string& root() const { return root_; }
   // Its release, if it tells.
   std::optional<Version> ReadVersion() const;
+  // Its libamdhip64, or "".
+  std::string HipPath() const;
 
   // The folders that exist of those where it may keep an LLVM. The first is the root.
   std::vector<std::string> LlvmFolders(Search& search) const;
@@ -33,9 +35,6 @@ class RocmInstall {
  private:
   std::string root_;
 };
-
-// The release in the name of the HIP runtime in `folder`.
-std::optional<Version> HipLibraryVersion(const std::string& folder);
 
 }  // namespace isaprobe::internal
 
