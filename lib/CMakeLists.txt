@@ -5,9 +5,9 @@ isaprobe_part(model SOURCES amd_gpus.cpp code_object.cpp cover.cpp decision.cpp 
   driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp nvidia_code.cpp origin.cpp
   partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp rocm_release.cpp
   sm_target.cpp version_parse.cpp)
-isaprobe_part(system SOURCES building.cpp child.cpp explicit_choice.cpp faults.cpp files.cpp
-  input_folder.cpp process.cpp programs.cpp provider.cpp python.cpp run_tools.cpp search.cpp
-  shared_library.cpp visibility.cpp)
+isaprobe_part(system SOURCES borrowed_signals.cpp building.cpp child.cpp explicit_choice.cpp
+  faults.cpp files.cpp input_folder.cpp mapped_file.cpp process.cpp programs.cpp provider.cpp
+  python.cpp run_tools.cpp search.cpp shared_library.cpp visibility.cpp)
 isaprobe_part(elf USES_LLVM SOURCES elf_library.cpp image_paths.cpp library_search.cpp)
 isaprobe_part(llvm USES_LLVM SOURCES bitcode.cpp description.cpp elf_image.cpp embedded.cpp
   image_tables.cpp kernels.cpp library.cpp llc.cpp subtargets.cpp)

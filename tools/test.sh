@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the real tools that judge isa-probe, and runs every check.
-# Usage: tools/test.sh [STAGE...], of: unit end_to_end llvm_23 sanitizers lint adoption
-# Usage, beyond CI: compilers back_ends consumers launchers aarch64 wheel
+# Usage: tools/test.sh [STAGE...], of: unit end_to_end sanitizers lint
+# Usage, while you edit: quick
+# Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends consumers launchers aarch64 wheel
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/dev/packages.sh
@@ -30,7 +31,21 @@ unit_tests() { ctest -j "$jobs" --output-on-failure --test-dir "$@" | grep -vE "
 
 unit() { unit_tests build; }
 
-end_to_end() { pytest -m 'not adoption and not launchers'; }
+usual='not adoption and not launchers and not environments'
+end_to_end() { pytest -m "$usual"; }
+
+# Builds what has changed, and runs the unit tests that take under a second each.
+quick() {
+  cmake --build --preset dev -j "$jobs" --target isaprobe_tests
+  unit_tests build -R '^[A-Z]' -E '^(Law|Hosts?|Subprocess|LlvmLibrary|Codegen|Refusals|Providers?)[./]'
+}
+
+environments() { pytest -m environments; }
+
+amd_grid() {
+  "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools amd_grid
+  ISAPROBE_AMD_GRID=1 pytest unittests/end_to_end/test_amd_runtime.py
+}
 
 adoption() { pytest -m 'adoption and not consumers'; }
 
@@ -89,25 +104,27 @@ sanitizers() {
   cmake --preset asan >/dev/null
   cmake --preset tsan -DLLVM_DIR=/usr/lib/llvm-19/lib/cmake/llvm >/dev/null
   unset CC CXX
-  cmake --build --preset asan -j "$jobs" --target isaprobe_tests isa-probe parsers_fuzzer
+  cmake --build --preset asan -j "$jobs" --target isaprobe_tests codegen_tests isa-probe parsers_fuzzer \
+    released_c_client
   cmake --build --preset tsan -j "$jobs" --target isaprobe_tests
   # Those left out take minutes, and start no threads.
   unit_tests build/tsan -E '^(Law|LlvmLibrary)\.'
   unit_tests build/asan -E '^Law\.NeitherLazy'
-  ISAPROBE_CLI=$PWD/build/asan/bin/isa-probe pytest -m 'not adoption and not launchers and not unsanitized'
+  ISAPROBE_CLI=$PWD/build/asan/bin/isa-probe pytest -m "$usual and not unsanitized"
   unittests/fuzz/run.sh -runs=400
 }
 
 lint() { tools/dev/lint.sh "$llvm"; }
 
-(($#)) || set -- unit end_to_end llvm_23 sanitizers lint adoption
+(($#)) || set -- unit end_to_end sanitizers lint
 for stage; do
-  if [[ ! $stage =~ ^(unit|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel)$ ]]; then
+  if [[ ! $stage =~ ^(quick|environments|amd_grid|unit|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi
 done
-for stage in prepare "$@"; do
+[[ $* == quick && -f build/build.ninja ]] || set -- prepare "$@"
+for stage; do
   echo "== $stage (at ${SECONDS}s)"
   "$stage"
 done

@@ -20,6 +20,8 @@ add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
   api/hosts_test.cpp api/inline_ptx_test.cpp api/prober_test.cpp doctor/doctor_test.cpp fleet/fleet_test.cpp
   llvm/llvm_test.cpp llvm/other_llvm_test.cpp model/model_test.cpp nvidia/negotiate_test.cpp
+  binaries/verdict_test.cpp environment/requirement_test.cpp frameworks/frameworks_test.cpp
+  model/products_test.cpp overlay/link_tree_test.cpp system/mapped_file_test.cpp
   output/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
   vendors/parsers_test.cpp vendors/property_test.cpp vendors/providers_test.cpp)
 isaprobe_configure_target(isaprobe_tests)
@@ -32,6 +34,10 @@ target_compile_definitions(isaprobe_tests PRIVATE ISAPROBE_TEST_TOOLS="${ISAPROB
                            ISAPROBE_UNREAPABLE="$<TARGET_FILE:unreapable>")
 target_link_libraries(isaprobe_tests PRIVATE isaprobe::doctor isaprobe::testing GTest::gmock
                       GTest::gtest_main)
+if(TARGET isaprobe::inspect)
+  target_sources(isaprobe_tests PRIVATE inspect/folder_test.cpp)
+  target_link_libraries(isaprobe_tests PRIVATE isaprobe::inspect)
+endif()
 add_dependencies(isaprobe_tests stand_in_driver unreapable)
 include(GoogleTest)
 gtest_discover_tests(isaprobe_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)

@@ -18,11 +18,11 @@
 #include "lib/support/elf.h"
 #include "lib/support/status_macros.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Compression.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -56,15 +56,12 @@ absl::StatusOr<std::string> InflateSmallBundle(Compression method, absl::string_
 absl::StatusOr<Containers> SampleContainers(const std::string& path, std::size_t limit) {
   constexpr std::size_t kEnoughBundles = 8;
   constexpr std::size_t kResidentBytes = std::size_t{4} << 20;
-  const llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file) return FileError(path, file.getError().value());
-  const absl::string_view elf((*file)->getBufferStart(), (*file)->getBufferSize());
+  ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<MappedFile> file, MappedFile::Open(path));
+  const absl::string_view elf = file->bytes();
   const absl::string_view fatbins = SectionIn(elf, ".nv_fatbin");
   absl::string_view rest = fatbins.empty() ? SectionIn(elf, ".hip_fatbin") : fatbins;
   FatbinReader reader(SkipPayload);
   Containers counts;
-  const bool is_mapped = (*file)->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
   std::size_t released = rest.size();
   for (std::size_t taken = 0; taken < (fatbins.empty() ? kEnoughBundles : limit); ++taken) {
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of('\0')));
@@ -72,15 +69,16 @@ absl::StatusOr<Containers> SampleContainers(const std::string& path, std::size_t
     absl::StatusOr<Container> container =
         fatbins.empty() ? TakeBundle(rest, InflateSmallBundle) : reader.Take(rest);
     if (!container.ok() && fatbins.empty()) break;
-    ISAPROBE_RETURN_IF_ERROR(container.status());
+    if (!container.ok()) return file->Unchanged().ok() ? container.status() : file->Unchanged();
     const auto is_stub = [](const Image& image) { return image.is_stub; };
     if (!absl::c_all_of(*container, is_stub)) ++counts[*std::move(container)];
     // Every header that is touched brings its neighbouring pages in.
-    if (is_mapped && released - rest.size() > kResidentBytes) {
-      ReleaseMappedPages(elf);
+    if (released - rest.size() > kResidentBytes) {
+      file->ReleasePages();
       released = rest.size();
     }
   }
+  ISAPROBE_RETURN_IF_ERROR(file->Unchanged());
   return counts;
 }
 

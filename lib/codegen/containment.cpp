@@ -11,12 +11,14 @@
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "lib/codegen/fatal_handler.h"
 #include "lib/model/finding.h"
 #include "lib/support/unicode.h"
+#include "lib/system/borrowed_signals.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace isaprobe::internal {
@@ -41,7 +43,6 @@ struct Attempt {
 thread_local Attempt* this_threads_attempt = nullptr;
 
 FatalHandler hosts_fatal_handler;
-std::array<struct sigaction, NSIG> hosts_actions;
 
 [[noreturn]] void Abandon(Attempt& attempt, const char* ending, const char* reason) {
   if (attempt.ending == nullptr) {
@@ -61,24 +62,19 @@ void OnFatalError(void* /*data*/, const char* reason, bool crash_report) {
   llvm::errs() << "LLVM ERROR: " << reason << "\n";
 }
 
-void OnCrashSignal(int number, siginfo_t* info, void* context) {
+bool OnCrashSignal(int number, const siginfo_t& /*info*/) {
   for (const auto& [signal, name] : kCrashSignals) {
     if (signal == number && this_threads_attempt != nullptr) {
       Abandon(*this_threads_attempt, "LLVM crashed on this module, with ", name);
     }
   }
-  const struct sigaction& hosts = hosts_actions[number];
-  const bool was_sent = info->si_code <= 0;
-  if (hosts.sa_handler == SIG_IGN && was_sent) return;
-  const bool has_handler = hosts.sa_handler != SIG_DFL && hosts.sa_handler != SIG_IGN;
-  if (!has_handler || (hosts.sa_flags & SA_RESETHAND) != 0) std::signal(number, SIG_DFL);
-  if (!has_handler) {
-    std::raise(number);
-  } else if ((hosts.sa_flags & SA_SIGINFO) != 0) {
-    hosts.sa_sigaction(number, info, context);
-  } else {
-    hosts.sa_handler(number);
-  }
+  return false;
+}
+
+std::vector<int> CrashSignals() {
+  std::vector<int> numbers;
+  for (const auto& [number, name] : kCrashSignals) numbers.push_back(number);
+  return numbers;
 }
 
 // The first of these to exist installs our handlers, and the last one puts the host's back.
@@ -88,12 +84,6 @@ class OurHandlers {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (users_++ > 0) return;
     hosts_fatal_handler = ExchangeFatalHandler({OnFatalError, nullptr});
-    struct sigaction ours = {};
-    ours.sa_sigaction = OnCrashSignal;
-    ours.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART;
-    for (const auto& [number, name] : kCrashSignals) {
-      sigaction(number, &ours, &hosts_actions[number]);
-    }
   }
   OurHandlers(const OurHandlers&) = delete;
   OurHandlers& operator=(const OurHandlers&) = delete;
@@ -103,14 +93,10 @@ class OurHandlers {
     const std::lock_guard<std::mutex> lock(mutex_);
     if (--users_ > 0) return;
     if (CurrentFatalHandler().function == OnFatalError) ExchangeFatalHandler(hosts_fatal_handler);
-    for (const auto& [number, name] : kCrashSignals) {
-      struct sigaction now = {};
-      sigaction(number, nullptr, &now);
-      if (now.sa_sigaction == OnCrashSignal) sigaction(number, &hosts_actions[number], nullptr);
-    }
   }
 
  private:
+  BorrowedSignals signals_{BorrowedSignals::User::kCodeGenerator, OnCrashSignal, CrashSignals()};
   static inline std::mutex mutex_;
   static inline int users_ = 0;
 };

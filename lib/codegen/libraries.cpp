@@ -1,13 +1,11 @@
 // Links device libraries, and keeps their files in memory.
 
 #include <cstddef>
-#include <cstdint>
-#include <map>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -30,7 +28,6 @@
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Transforms/IPO/Internalize.h"
@@ -43,7 +40,6 @@ constexpr std::size_t kMaxLibraryBytes = std::size_t{1} << 30;
 // A module belongs to one context, so what all compilations share is the bytes.
 struct Library {
   std::string path;
-  std::tuple<llvm::sys::fs::UniqueID, std::uint64_t, llvm::sys::TimePoint<>> identity;
   std::string bytes;
   llvm::StringSet<> defined;
 
@@ -68,27 +64,30 @@ struct Library {
   }
 };
 
+// A file is read every time, since its size and time do not tell whether it is the same. What is
+// kept is the list of its definitions, for the few files that were used last.
 absl::StatusOr<std::shared_ptr<const Library>> LibraryAt(const std::string& path) {
+  constexpr std::size_t kMostKept = 64;
+  constexpr std::size_t kMostBytesKept = std::size_t{64} << 20;
   static auto* mutex = new std::mutex;
-  static auto* known = new std::map<std::string, std::shared_ptr<const Library>>;
-  auto library = std::make_shared<Library>();
-  library->path = path;
-  llvm::sys::fs::file_status file;
-  const bool gone = static_cast<bool>(llvm::sys::fs::status(path, file));
-  if (!gone) {
-    library->identity = {file.getUniqueID(), file.getSize(), file.getLastModificationTime()};
-  }
-  {
-    const std::lock_guard<std::mutex> lock(*mutex);
-    const auto found = known->find(path);
-    if (found != known->end() && found->second->identity == library->identity) return found->second;
-  }
+  static auto* kept = new std::list<std::shared_ptr<const Library>>;
   absl::StatusOr<std::string> bytes = ReadFile(path, kMaxLibraryBytes);
-  if (!bytes.ok()) {
+  if (!bytes.ok())
     return Refusal(Code::kCannotRead, bytes.status().message(),
                    "Name a readable file, or plan again");
-  }
+  auto library = std::make_shared<Library>();
+  library->path = path;
   library->bytes = IrOf(*std::move(bytes));
+  {
+    const std::lock_guard<std::mutex> lock(*mutex);
+    const auto found = llvm::find_if(*kept, [&](const auto& each) {
+      return each->path == path && each->bytes == library->bytes;
+    });
+    if (found != kept->end()) {
+      kept->splice(kept->begin(), *kept, found);
+      return kept->front();
+    }
+  }
   llvm::LLVMContext context;
   const CaughtDiagnostics quiet(context, Code::kBadModule);
   ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> module, library->Open(context));
@@ -98,7 +97,13 @@ absl::StatusOr<std::shared_ptr<const Library>> LibraryAt(const std::string& path
     }
   }
   const std::lock_guard<std::mutex> lock(*mutex);
-  return (*known)[path] = std::move(library);
+  kept->push_front(library);
+  std::size_t count = 0;
+  std::size_t total = 0;
+  kept->remove_if([&](const auto& each) {
+    return ++count > kMostKept || (total += each->bytes.size()) > kMostBytesKept;
+  });
+  return library;
 }
 
 // Metadata on the inline assembly of a vendor's library, which never needs a raised header.

@@ -74,11 +74,19 @@ std::size_t PrefixLength(absl::string_view line) {
   return is_stamp ? word.size() : 0;
 }
 
-void AppendLine(absl::string_view line, std::string& log) {
-  for (std::size_t length = 0; !line.empty() && (length = PrefixLength(line)) > 0;) {
+// Returns whether the line had a prefix.
+bool AppendLine(absl::string_view line, bool last_had_prefix, std::string& log) {
+  // After "libx.so.1", a line that starts with "1: " is the rest of that name.
+  const bool may_go_on =
+      !last_had_prefix && log.size() > 1 && !line.empty() && absl::ascii_isdigit(line[0]) &&
+      absl::StrContains(
+          absl::string_view(log).substr(log.size() - std::min<std::size_t>(log.size(), 7)), ".so");
+  const std::size_t whole = line.size();
+  for (std::size_t length = 0; !may_go_on && !line.empty() && (length = PrefixLength(line)) > 0;) {
     line = absl::StripPrefix(line.substr(length), " ");
   }
   absl::StrAppend(&log, line, "\n");
+  return line.size() < whole;
 }
 
 }  // namespace
@@ -90,6 +98,7 @@ std::string CleanLog(absl::string_view text) {
   constexpr std::size_t kLongestLine = std::size_t{64} << 10;
   std::string log;
   std::string line;
+  bool had_prefix = false;
   log.reserve(text.size() + 1);
   while (!text.empty()) {
     char c = text[0];
@@ -107,11 +116,11 @@ std::string CleanLog(absl::string_view text) {
     text.remove_prefix(length);
     if (c != '\n') line.push_back(c);
     if (c == '\n' || text.empty() || (c == ' ' && line.size() > kLongestLine)) {
-      AppendLine(line, log);
+      had_prefix = AppendLine(line, had_prefix, log);
       line.clear();
     }
   }
-  AppendLine(line, log);
+  AppendLine(line, had_prefix, log);
   return log;
 }
 

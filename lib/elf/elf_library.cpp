@@ -9,9 +9,10 @@
 #include "lib/support/elf.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Object/ELF.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Alignment.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -42,7 +43,7 @@ std::string NameOfMachine(int number) {
 }  // namespace
 
 struct ElfLibrary::Tables {
-  std::unique_ptr<llvm::MemoryBuffer> file;
+  std::unique_ptr<MappedFile> file;
   std::optional<ElfFile> elf;
   std::map<unsigned, const ElfTypes::Shdr*> sections;  // The first of each type.
   llvm::StringRef strings;
@@ -135,13 +136,12 @@ absl::StatusOr<std::unique_ptr<ElfLibrary>> ElfLibrary::Open(const std::string& 
   // Opening a FIFO would block.
   if (const FileInfo info = Stat(path); !info.is_file)
     return info.Exists() ? damaged() : FileError(path, info.error);
-  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file) return FileError(path, file.getError().value());
+  absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
+  if (!file.ok()) return file.status();
   std::unique_ptr<ElfLibrary> library(new ElfLibrary(std::make_unique<Tables>()));
   Tables& tables = *library->tables_;
   tables.file = std::move(*file);
-  const llvm::StringRef bytes = tables.file->getBuffer();
+  const llvm::StringRef bytes(tables.file->bytes().data(), tables.file->bytes().size());
   if (!bytes.starts_with(llvm::ELF::ElfMagic)) return damaged();
   if (llvm::object::getElfArchType(bytes).first == llvm::ELF::ELFCLASS32) {
     return absl::UnimplementedError(Printable(path) + " is a 32-bit library");
@@ -156,7 +156,9 @@ absl::StatusOr<std::unique_ptr<ElfLibrary>> ElfLibrary::Open(const std::string& 
   }
   library->machine = NameOfMachine(tables.elf->getHeader().e_machine);
   library->size = static_cast<std::int64_t>(bytes.size());
-  for (const ElfTypes::Shdr& section : llvm::cantFail(tables.elf->sections())) {
+  const auto sections = llvm::expectedToOptional(tables.elf->sections());
+  if (!sections) return damaged();
+  for (const ElfTypes::Shdr& section : *sections) {
     tables.sections.emplace(section.sh_type, &section);
   }
   if (tables.sections.count(llvm::ELF::SHT_DYNAMIC) == 0) return damaged();
@@ -232,11 +234,9 @@ bool ElfLibrary::HasVersion(absl::string_view version) const {
                       [&](const auto& each) { return each.second == version; });
 }
 
-void ElfLibrary::ReleasePages() const {
-  const llvm::MemoryBuffer& file = *tables_->file;
-  if (file.getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
-    ReleaseMappedPages({file.getBufferStart(), file.getBufferSize()});
-}
+void ElfLibrary::ReleasePages() const { tables_->file->ReleasePages(); }
+
+absl::Status ElfLibrary::Unchanged() const { return tables_->file->Unchanged(); }
 
 std::string Demangled(absl::string_view symbol) { return llvm::demangle(std::string(symbol)); }
 

@@ -53,6 +53,7 @@ class ElfLibrary {
 
   // Gives back the memory of what has been read. It is read again if it is needed.
   void ReleasePages() const;
+  absl::Status Unchanged() const;  // As in MappedFile.
 
  private:
   struct Tables;

@@ -89,6 +89,16 @@ void LibrarySearch::ReleasePages() {
   touched_.clear();
 }
 
+std::vector<absl::Status> LibrarySearch::Changes() const {
+  std::vector<absl::Status> changes;
+  for (const auto& [path, library] : read_) {
+    if (absl::Status status = library.ok() ? (*library)->Unchanged() : absl::OkStatus();
+        !status.ok())
+      changes.push_back(std::move(status));
+  }
+  return changes;
+}
+
 OwnFolders LibrarySearch::FoldersOf(const ElfLibrary& library, const std::string& path,
                                     const std::vector<std::string>& inherited) const {
   const std::string origin = DirName(path);

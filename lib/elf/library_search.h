@@ -45,6 +45,8 @@ class LibrarySearch {
 
   // Keeps memory low between packages. It covers the libraries that were read since the last call.
   void ReleasePages();
+  // An error for each library that has been overwritten since it was read.
+  std::vector<absl::Status> Changes() const;
 
  private:
   bool Fits(const std::string& path, const std::string& machine);

@@ -70,6 +70,8 @@ Reading ReadAll(Environment& environment) {
   if (!environment.import_path().folders.empty()) JudgeCondaPins(environment, subjects);
 
   reading.facts.unknowns = std::move(subjects.unknowns);
+  for (const absl::Status& change : environment.libraries().Changes())
+    reading.facts.unknowns.push_back(Unreadable(change));
   for (Subject& subject : subjects.all) reading.facts.packages.push_back(std::move(subject.facts));
   std::vector<PackageFacts>& packages = reading.facts.packages;
   absl::c_sort(packages,

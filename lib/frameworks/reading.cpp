@@ -28,6 +28,7 @@
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 #include "lib/system/programs.h"
 #include "lib/system/python.h"
 #include "lib/system/search.h"
@@ -125,8 +126,16 @@ void ReadLlvm(const Environment& environment, const std::string& library, bool l
   if (lists && !Contains(llvm->assumed, LlvmFact::kGfx)) framework.llvm_gfx = std::move(llvm->gfx);
 }
 
+bool IsClosedToUs(const std::string& path, Framework& framework) {
+  const absl::Status status = MappedFile::Open(path).status();
+  const bool is_closed = absl::IsPermissionDenied(status) || absl::IsUnavailable(status);
+  if (is_closed) framework.unknowns.push_back(Unreadable(status));
+  return is_closed;
+}
+
 bool NeedLibrary(const std::string& path, Framework& framework, const Package* owner) {
   if (IsWholeElf(path)) return true;
+  if (IsClosedToUs(path, framework)) return false;
   AddIncomplete(path + (Stat(path).Exists() ? " is cut short or damaged" : " is missing"),
                 framework, owner);
   return false;

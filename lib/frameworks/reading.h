@@ -29,6 +29,8 @@ PickedTool AskTool(Environment& environment, const ToolKind& kind, const std::st
 void ReadLlvm(const Environment& environment, const std::string& library, bool lists,
               Framework& framework);
 
+// Whether a file is there but cannot be read, which leaves the framework unjudged.
+bool IsClosedToUs(const std::string& path, Framework& framework);
 // Whether the library at `path` is whole. If not, that is the framework's fault.
 // `owner` is the package that has the file, if that is not the framework's own.
 bool NeedLibrary(const std::string& path, Framework& framework, const Package* owner = nullptr);

@@ -87,6 +87,7 @@ void ReadTorchFiles(Framework& torch) {
   // HIP's version is no longer ROCm's, so newer builds state both.
   const std::optional<Version> rocm = LeadingVersion(AssignedText(source, "rocm"));
   torch.runtime = hip ? rocm.value_or(*hip) : LeadingVersion(AssignedText(source, "cuda"));
+  if (source.empty() && IsClosedToUs(JoinPath(torch.folder, "version.py"), torch)) return;
   if (source.empty()) return AddIncomplete(torch.folder + "/version.py is missing or empty", torch);
   torch.cpu_only = !torch.runtime;
   if (torch.cpu_only) return;

@@ -27,8 +27,9 @@
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
+#include "lib/system/run_tools.h"
 #include "lib/verdicts/machines.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace isaprobe {
 namespace internal {
@@ -85,6 +86,9 @@ class Inspector {
       const std::size_t first = inspection_.files.size();
       for (const auto& [path, why] : folders[i].unreadable) AddFault(path, "", CannotRead(why));
       for (const std::string& path : folders[i].files) {
+        if (IsAskedToStop())
+          return AddFault(path, "",
+                          CannotRead(absl::CancelledError("the caller stopped the inspection")));
         AddFile(path, /*named=*/path == paths[i]);
         if (options.progress) options.progress(++done, total);
       }
@@ -201,10 +205,14 @@ class Inspector {
       ++inspection_.files_without_code;
       return;
     }
-    const llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
-        llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-    if (!file) return AddFault(path, "", CannotRead(FileError(path, file.getError().value())));
-    AddBytes(path, {(*file)->getBufferStart(), (*file)->getBufferSize()}, named);
+    const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
+    if (!file.ok()) return AddFault(path, "", CannotRead(file.status()));
+    const std::size_t before = inspection_.files.size();
+    AddBytes(path, (*file)->bytes(), named);
+    if (const absl::Status status = (*file)->Unchanged(); !status.ok()) {
+      inspection_.files.resize(before);
+      AddFault(path, "", CannotRead(status));
+    }
   }
 
   void AddContents(const std::string& path, const std::string& package, absl::string_view bytes,

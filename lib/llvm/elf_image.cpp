@@ -9,8 +9,8 @@
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 #include "llvm/Object/ELF.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -22,7 +22,7 @@ using Section = llvm::object::ELF64LE::Shdr;
 constexpr std::size_t kMaxRelocatedBytes = std::size_t{256} << 20;
 
 struct ImageStorage {
-  std::unique_ptr<llvm::MemoryBuffer> file;
+  std::unique_ptr<MappedFile> file;
   std::string relocated;
 };
 
@@ -101,12 +101,12 @@ absl::string_view ElfImage::ConstantsAt(std::uint64_t address) const {
 }
 
 absl::StatusOr<ElfImage> ReadElfImage(const std::string& path) {
-  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file) return absl::UnavailableError("cannot be read: " + file.getError().message());
+  absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
+  if (!file.ok())
+    return absl::UnavailableError(absl::StrCat("cannot be read: ", file.status().message()));
   const auto storage = std::make_shared<ImageStorage>();
   storage->file = std::move(*file);
-  const llvm::StringRef bytes = storage->file->getBuffer();
+  const llvm::StringRef bytes(storage->file->bytes().data(), storage->file->bytes().size());
   if (!bytes.starts_with(llvm::ELF::ElfMagic)) return absl::DataLossError("is not an ELF file");
   ISAPROBE_ASSIGN_OR_RETURN(const ElfFile elf, Intact(ElfFile::create(bytes)));
   const auto& header = elf.getHeader();
@@ -120,9 +120,8 @@ absl::StatusOr<ElfImage> ReadElfImage(const std::string& path) {
   ElfImage image;
   image.storage = storage;
   ISAPROBE_RETURN_IF_ERROR(ReadSections(elf, *storage, image));
-  if (storage->file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap) {
-    image.release_pages = [bytes] { ReleaseMappedPages({bytes.data(), bytes.size()}); };
-  }
+  image.release_pages = [file = storage->file.get()] { file->ReleasePages(); };
+  image.unchanged = [file = storage->file.get()] { return file->Unchanged(); };
   image.release_pages();
   return image;
 }

@@ -34,6 +34,8 @@ struct ElfImage {
 
   // Gives back the pages that have been read, which come again if they are needed.
   std::function<void()> release_pages = [] {};
+  // As in MappedFile.
+  std::function<absl::Status()> unchanged = absl::OkStatus;
 
   // The constants from `address` to the end of their section, or nothing.
   absl::string_view ConstantsAt(std::uint64_t address) const;

@@ -73,6 +73,7 @@ absl::StatusOr<FoundLlvm> FindLlvm(std::string path, Search& search) {
     ISAPROBE_ASSIGN_OR_RETURN(image, OpenImage(path));
     llvm = ReadEmbeddedLlvm(image);
   }
+  ISAPROBE_RETURN_IF_ERROR(image.unchanged());
   if (!llvm.ok()) return BadLibrary(path, llvm.status().message());
   if (const int oldest = RecordedLlvmReleases().front();
       llvm->version && llvm->version->major < oldest) {

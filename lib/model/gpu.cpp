@@ -50,8 +50,10 @@ absl::StatusOr<std::vector<Gpu>> ParseGpuList(absl::string_view text) {
     // Spaces part targets, but are also within a product's name.
     std::vector<std::string> names = SplitList(item);
     const auto is_gpu = [](const std::string& name) { return ParseGpu(name).ok(); };
-    if (!absl::c_all_of(names, is_gpu) && !ProductsNamed(absl::AsciiStrToLower(item)).empty()) {
-      names = {item};
+    const bool is_one_name =
+        absl::c_none_of(names, is_gpu) || !ProductsNamed(absl::AsciiStrToLower(item)).empty();
+    if (!absl::c_all_of(names, is_gpu) && is_one_name) {
+      names = {std::string(absl::StripAsciiWhitespace(item))};
     }
     for (const std::string& name : names) {
       ISAPROBE_ASSIGN_OR_RETURN(Gpu gpu, ParseGpu(name));

@@ -5,6 +5,7 @@
 
 #include "absl/status/status.h"
 #include "isaprobe/doctor_output.h"
+#include "lib/model/codes.h"
 #include "lib/verdicts/verdict.h"
 
 namespace isaprobe::doctor {
@@ -62,6 +63,9 @@ int ExitStatus(const Verifications& verifications) {
 
 int ExitStatus(const Pins& pins) {
   Outcomes outcomes;
+  for (const Note& note : pins.notes) {
+    if (note.code == NameOf(internal::Code::kNotExamined)) outcomes.Add(Outcome::kUnknown);
+  }
   // A pin of a project that has no checkout here was not asked about.
   for (const Pin& pin : pins.pins)
     outcomes.Add(pin.state == Pin::State::kDiffers ? Outcome::kFails : Outcome::kWorks);

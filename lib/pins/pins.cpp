@@ -24,6 +24,7 @@
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
 #include "lib/system/explicit_choice.h"
+#include "lib/system/faults.h"
 #include "lib/system/files.h"
 #include "lib/system/programs.h"
 
@@ -68,21 +69,6 @@ constexpr std::pair<const char*, const char*> kRepositories[] = {{"enzyme_ad", "
                                                                  {"llvm-raw", "llvm"},
                                                                  {"triton", "triton"}};
 
-// A line that starts with a comment sign is no pin.
-std::string ReadPin(const std::string& folder, const PinSource& source) {
-  const std::string text = ToUtf8(ReadFile(JoinPath(folder, source.file)).value_or(""));
-  const std::string pattern =
-      absl::StrCat(R"((?:^|[\r\n])[ \t]*)", source.pattern, R"(["']?([0-9a-fA-F]{7,64}|cl\d+)\b)");
-  return absl::AsciiStrToLower(FirstGroup(text, pattern.c_str()).value_or(""));
-}
-
-std::string ProjectIn(const std::string& folder) {
-  for (const PinSource& source : kPinSources) {
-    if (!source.is_override && !ReadPin(folder, source).empty()) return source.parent;
-  }
-  return Stat(JoinPath(folder, "llvm/CMakeLists.txt")).is_file ? "llvm" : "";
-}
-
 bool SameCommit(const std::string& a, const std::string& b) {
   return absl::StartsWith(a, b) || absl::StartsWith(b, a);
 }
@@ -98,7 +84,7 @@ class PinTracer {
     for (const std::string& name : any ? std::vector<std::string>() : *names) {
       any |= AddCheckout(JoinPath(folder, name));
     }
-    if (any) return absl::OkStatus();
+    if (any || !notes_.empty()) return absl::OkStatus();
     return Refusal(Code::kBadUsage,
                    Quoted(folder) + " is no checkout that has pins, and holds none",
                    "Name a checkout of Reactant, Enzyme-JAX, JAX, XLA, Triton or LLVM");
@@ -125,6 +111,33 @@ class PinTracer {
   }
 
  private:
+  // A file that cannot be read is named, and the other pins are still compared.
+  std::string TextOf(const std::string& file) {
+    const FaultWatch only_this_file;
+    const absl::StatusOr<std::string> text = ReadFile(file);
+    if (!text.ok() && !absl::IsNotFound(text.status()) && !Stat(file).is_folder) {
+      SayOnce(notes_, {Code::kNotExamined,
+                       absl::StrCat(text.status().message(), ", so its pins were not compared"),
+                       "Let this user read it"});
+    }
+    return ToUtf8(text.value_or(""));
+  }
+
+  // A line that starts with a comment sign is no pin.
+  std::string ReadPin(const std::string& folder, const PinSource& source) {
+    const std::string text = TextOf(JoinPath(folder, source.file));
+    const std::string pattern = absl::StrCat(R"((?:^|[\r\n])[ \t]*)", source.pattern,
+                                             R"(["']?([0-9a-fA-F]{7,64}|cl\d+)\b)");
+    return absl::AsciiStrToLower(FirstGroup(text, pattern.c_str()).value_or(""));
+  }
+
+  std::string ProjectIn(const std::string& folder) {
+    for (const PinSource& source : kPinSources) {
+      if (!source.is_override && !ReadPin(folder, source).empty()) return source.parent;
+    }
+    return Stat(JoinPath(folder, "llvm/CMakeLists.txt")).is_file ? "llvm" : "";
+  }
+
   bool AddCheckout(const std::string& folder) {
     const std::string project = ProjectIn(folder);
     const bool is_new = absl::c_none_of(pins_.checkouts, [&](const Checkout& known) {
@@ -166,7 +179,7 @@ class PinTracer {
     for (const char* name :
          {".bazelrc", ".bazelrc.user", ".jax_configure.bazelrc", "deps/ReactantExtra/.bazelrc"}) {
       const std::string file = JoinPath(checkout.path, name);
-      const std::string text = ToUtf8(ReadFile(file).value_or(""));
+      const std::string text = TextOf(file);
       for (const auto& [repository, project] : kRepositories) {
         const std::string pattern = absl::StrCat(
             R"((?:^|[\r\n])[ \t]*(?:build|common) [^#\r\n]*--override_(?:repository|module)=["']?)",

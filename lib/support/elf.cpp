@@ -5,38 +5,15 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/ELF.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace isaprobe::internal {
-namespace {
-
-// Calls `use` with the file and its sections, if it is whole.
-template <typename Use>
-void WithSections(const std::string& path, Use use) {
-  // Opening a FIFO would block.
-  if (!llvm::sys::fs::is_regular_file(path)) return;
-  const llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> file =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
-  if (!file || !(*file)->getBuffer().starts_with(llvm::ELF::ElfMagic)) return;
-  const auto elf =
-      llvm::expectedToOptional(llvm::object::ELF64LEFile::create((*file)->getBuffer()));
-  if (!elf || elf->getHeader().getFileClass() != llvm::ELF::ELFCLASS64) return;
-  if (const auto sections = llvm::expectedToOptional(elf->sections())) use(*elf, *sections);
-}
-
-}  // namespace
-
-bool IsWholeElf(const std::string& path) {
-  bool whole = false;
-  WithSections(path, [&](const auto& /*elf*/, const auto& /*sections*/) { whole = true; });
-  return whole;
-}
 
 std::optional<ElfHeader> ReadWholeElf(absl::string_view bytes) {
   const auto elf =
       llvm::expectedToOptional(llvm::object::ELF64LEFile::create({bytes.data(), bytes.size()}));
-  if (!elf || !elf->getHeader().checkMagic()) return std::nullopt;
+  if (!elf || !elf->getHeader().checkMagic() ||
+      elf->getHeader().getFileClass() != llvm::ELF::ELFCLASS64)
+    return std::nullopt;
   const auto sections = llvm::expectedToOptional(elf->sections());
   const auto segments = llvm::expectedToOptional(elf->program_headers());
   if (!sections || !segments) return std::nullopt;
@@ -98,23 +75,6 @@ absl::string_view SectionIn(absl::string_view bytes, absl::string_view name) {
     if (section.name == name) return section.content;
   }
   return "";
-}
-
-std::string ReadElfSection(const std::string& path, absl::string_view name, std::size_t limit) {
-  std::string content;
-  WithSections(path, [&](const llvm::object::ELF64LEFile& elf, const auto& sections) {
-    for (const auto& section : sections) {
-      if (llvm::expectedToOptional(elf.getSectionName(section)) !=
-          llvm::StringRef(name.data(), name.size())) {
-        continue;
-      }
-      if (const auto bytes = llvm::expectedToOptional(elf.getSectionContents(section))) {
-        content = llvm::toStringRef(bytes->take_front(limit)).str();
-      }
-      return;
-    }
-  });
-  return content;
 }
 
 }  // namespace isaprobe::internal

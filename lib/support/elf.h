@@ -16,10 +16,6 @@ namespace isaprobe::internal {
 
 inline bool IsElf(absl::string_view bytes) { return bytes.substr(0, 4) == "\177ELF"; }
 
-// Whether the file is ELF and reaches the end of its section table, which
-// linkers write last.
-bool IsWholeElf(const std::string& path);
-
 struct ElfHeader {
   int machine = 0;
   int abi_version = 0;
@@ -42,9 +38,6 @@ struct ElfSection {
 absl::StatusOr<std::vector<ElfSection>> SectionsIn(absl::string_view bytes);
 // The named section's content, or "".
 absl::string_view SectionIn(absl::string_view bytes, absl::string_view name);
-
-// The first `limit` bytes of the named section, or "".
-std::string ReadElfSection(const std::string& path, absl::string_view name, std::size_t limit);
 
 }  // namespace isaprobe::internal
 

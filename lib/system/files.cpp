@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -131,27 +130,6 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, std::size_t limit)
   return !data.ok() || data->size() <= limit ? std::move(data) : TooLarge(path, limit);
 }
 
-absl::Status MapFile(const std::string& path, std::size_t limit,
-                     absl::FunctionRef<void(absl::string_view)> use) {
-  ISAPROBE_RETURN_IF_ERROR(SizeWithin(path, limit).status());
-  const int descriptor = TEMP_FAILURE_RETRY(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (descriptor < 0) return FileError(path, errno);
-  const absl::Cleanup close_file = [descriptor] { close(descriptor); };
-  // The file may have been replaced meanwhile, and reading past its end would raise SIGBUS.
-  const off_t end = lseek(descriptor, 0, SEEK_END);
-  if (end < 0) return FileError(path, errno);
-  const auto size = static_cast<std::size_t>(end);
-  if (size == 0) {
-    use("");
-    return absl::OkStatus();
-  }
-  void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
-  if (bytes == MAP_FAILED) return FileError(path, errno);
-  const absl::Cleanup unmap = [&] { munmap(bytes, size); };
-  use({static_cast<const char*>(bytes), size});
-  return absl::OkStatus();
-}
-
 std::string ReadRange(const std::string& path, std::int64_t offset, std::size_t length) {
   const FileInfo info = Stat(path);
   if (!info.is_file || offset < 0 || offset >= info.size) return "";
@@ -227,10 +205,6 @@ std::vector<std::string> Glob(const std::string& base, absl::string_view pattern
     }
   }
   return paths;
-}
-
-void ReleaseMappedPages(absl::string_view mapping) {
-  madvise(const_cast<char*>(mapping.data()), mapping.size(), MADV_DONTNEED);
 }
 
 int WriteAll(int descriptor, absl::string_view data) {

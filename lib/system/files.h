@@ -48,9 +48,6 @@ std::optional<std::string> ReadLink(const std::string& path);
 // A whole regular file. A larger one than `limit` is an error.
 absl::StatusOr<std::string> ReadFile(const std::string& path,
                                      std::size_t limit = std::size_t{1} << 20);
-// As ReadFile(), but lends the bytes to `use` without copying them.
-absl::Status MapFile(const std::string& path, std::size_t limit,
-                     absl::FunctionRef<void(absl::string_view)> use);
 // Up to `length` bytes of a regular file; fewer if it ends or cannot be read.
 std::string ReadRange(const std::string& path, std::int64_t offset, std::size_t length);
 
@@ -65,10 +62,6 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& path);
 // The existing paths under `base` that match `pattern`, highest version first.
 // Only `pattern` may hold wildcards.
 std::vector<std::string> Glob(const std::string& base, absl::string_view pattern);
-
-// Takes the pages of a whole, read-only mapped file out of this process. They come again if they
-// are read. LLVM's own call for this does nothing under glibc.
-void ReleaseMappedPages(absl::string_view mapping);
 
 // Returns 0 or an errno.
 int WriteAll(int descriptor, absl::string_view data);

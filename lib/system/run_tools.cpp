@@ -30,8 +30,6 @@ constexpr std::size_t kMaxQuotedOutput = 4000;
 
 thread_local const volatile int* stop_flag = nullptr;
 
-bool Stopped() { return stop_flag != nullptr && *stop_flag != 0; }
-
 // Returns "" if there is no such program.
 std::string ResolveProgram(const std::vector<std::string>& argv) {
   if (argv.empty()) return "";
@@ -92,7 +90,7 @@ bool StartOrDefer(const ToolCall& call, ToolResult& result, std::list<Child>& ru
   const bool has_nul = absl::c_any_of(
       call.argv, [](const std::string& arg) { return absl::StrContains(arg, '\0'); });
   Child& child = running.emplace_back(call, result);
-  const int error = has_nul ? EINVAL : (Stopped() ? EINTR : child.Start(program));
+  const int error = has_nul ? EINVAL : (IsAskedToStop() ? EINTR : child.Start(program));
   if (error == 0) return true;
   child.Stop();
   running.pop_back();
@@ -126,7 +124,7 @@ std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count) {
     }
     if (!running.empty()) WaitForAny(running);
     running.remove_if([](Child& child) {
-      if (Stopped()) child.Kill();
+      if (IsAskedToStop()) child.Kill();
       const bool done = child.Advance();
       if (done) child.Stop();
       return done;
@@ -141,6 +139,8 @@ std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count) {
 std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls) {
   return RunAll(calls.data(), calls.size());
 }
+
+bool IsAskedToStop() { return stop_flag != nullptr && *stop_flag != 0; }
 
 void StopToolsWhen(const volatile int* flag) { stop_flag = flag; }
 

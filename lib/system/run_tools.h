@@ -17,6 +17,8 @@ std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls);
 // From now on, this thread kills its tools and starts no more once `*flag` is not 0. Null undoes
 // it.
 void StopToolsWhen(const volatile int* flag);
+// Whether that flag is set, for other long work to ask.
+bool IsAskedToStop();
 
 // Whether the tool ran to its own end, with any exit status of its own. From 126 to 254,
 // the status is a wrapper's way to say that the tool could not start or was killed.

@@ -8,13 +8,18 @@
 
 #include <atomic>
 #include <climits>
+#include <csignal>
 #include <mutex>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "isaprobe/subprocess.h"
 #include "lib/support/elf.h"
+#include "lib/support/paths.h"
+#include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 
 // NOLINTBEGIN: LeakSanitizer's names. They are null without it.
 extern "C" __attribute__((weak)) void __lsan_disable();
@@ -56,6 +61,17 @@ void Unload(void* handle) {
   loader_user = 0;
 }
 
+bool IsLoaded(const std::string& path) {
+  const auto has_path = [](dl_phdr_info* library, std::size_t /*size*/, void* wanted) {
+    return *static_cast<const std::string*>(wanted) == library->dlpi_name ? 1 : 0;
+  };
+  MakeForksWait();
+  if (!TakeLoader(INT_MAX)) return false;
+  const bool is_loaded = dl_iterate_phdr(has_path, const_cast<std::string*>(&path)) != 0;
+  loader_user = 0;
+  return is_loaded;
+}
+
 }  // namespace
 
 IgnoreLeaks::IgnoreLeaks() {
@@ -66,13 +82,41 @@ IgnoreLeaks::~IgnoreLeaks() {
   if (__lsan_enable != nullptr) __lsan_enable();
 }
 
+absl::Status CheckLibraryFile(const std::string& path) {
+  // An interrupted copy or download leaves whole blocks of zeros, which machine code never has.
+  constexpr std::size_t kStep = std::size_t{512} << 10;
+  constexpr std::size_t kRun = 4096;
+  const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
+  if (!file.ok())
+    return absl::UnavailableError(
+        absl::StrCat(Printable(path), " cannot be opened: ", file.status().message()));
+  bool is_whole = ReadWholeElf((*file)->bytes()).has_value();
+  const absl::string_view code = is_whole ? SectionIn((*file)->bytes(), ".text") : "";
+  for (std::size_t at = 0; is_whole && at + kRun <= code.size(); at += kStep) {
+    is_whole = code.substr(at, kRun).find_first_not_of('\0') != absl::string_view::npos;
+  }
+  ISAPROBE_RETURN_IF_ERROR((*file)->Unchanged());
+  return is_whole ? absl::OkStatus()
+                  : absl::UnavailableError(Printable(path) + " is not a whole shared library");
+}
+
+absl::Status TryLibraryInChild(const std::string& path, absl::Duration timeout) {
+  if (IsLoaded(path)) return absl::OkStatus();
+  ISAPROBE_RETURN_IF_ERROR(CheckLibraryFile(path));
+  // LD_PRELOAD splits at spaces, which a folder's name may have.
+  const ToolResult result = RunTool({{"/usr/bin/env", "LD_LIBRARY_PATH=" + DirName(path),
+                                      "LD_PRELOAD=" + BaseName(path), "/usr/bin/env", "--version"},
+                                     "",
+                                     timeout});
+  if (result.ending != Ending::kSignalled || result.code == SIGKILL) return absl::OkStatus();
+  return absl::UnavailableError(Printable(path) +
+                                " is damaged: it crashes the process that loads it");
+}
+
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(const std::string& name, Lifetime lifetime) {
   const bool is_path = absl::StrContains(name, '/');
   // The loader would block on a FIFO, and die of SIGBUS on a cut file.
-  if (is_path && !IsWholeElf(name)) {
-    return absl::UnavailableError(absl::StrCat(
-        Printable(name), CanOpen(name) ? " is not a whole shared library" : " cannot be opened"));
-  }
+  if (is_path && !IsLoaded(name)) ISAPROBE_RETURN_IF_ERROR(CheckLibraryFile(name));
   MakeForksWait();
   if (!TakeLoader(INT_MAX)) {
     return absl::UnavailableError(

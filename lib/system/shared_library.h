@@ -6,7 +6,9 @@
 #include <memory>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 
 namespace isaprobe::internal {
 
@@ -19,6 +21,11 @@ class IgnoreLeaks {
   IgnoreLeaks& operator=(const IgnoreLeaks&) = delete;
   ~IgnoreLeaks();
 };
+
+// Whether a library's file is whole, as far as can be seen without loading it.
+absl::Status CheckLibraryFile(const std::string& path);
+// The same, and then whether another process survives loading it.
+absl::Status TryLibraryInChild(const std::string& path, absl::Duration timeout);
 
 class SharedLibrary {
  public:

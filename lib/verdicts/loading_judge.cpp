@@ -86,7 +86,9 @@ class LoadingJudge {
         subject.facts.kernels.emplace_back(KernelFile{path, containers.value_or(Containers())});
     file.has_unread_code =
         file.containers.empty() && absl::c_any_of(ElfOf(path).needed, IsAmdLibrary);
-    if (!containers.ok())
+    if (absl::IsUnavailable(containers.status())) {
+      subject.facts.unknowns.push_back(Unreadable(containers.status()));
+    } else if (!containers.ok())
       file.fault = NotInstalledWhole(subject.facts.name, subject.facts.version,
                                      absl::StrCat(path, ": ", containers.status().message()));
     return file;

@@ -22,9 +22,11 @@
 #include "lib/model/inventory.h"
 #include "lib/model/remedy.h"
 #include "lib/nvidia/probe/driver.h"
+#include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
+#include "lib/system/files.h"
 #include "lib/system/shared_library.h"
 #include "lib/vendors/build.h"
 #include "lib/verdicts/query.h"
@@ -180,8 +182,16 @@ class Verifier {
   absl::StatusOr<std::string> Launch() {
     ISAPROBE_ASSIGN_OR_RETURN(const std::string library, RuntimeLibrary());
     const std::string gpu = plan_.amd ? gpu_.gfx()->processor : absl::StrCat(gpu_.sm()->number);
-    const ToolResult result =
-        RunTool({{HelperProgram(options_.helper), "run", library, gpu}, code_, Patient().timeout});
+    std::vector<std::string> argv = {HelperProgram(options_.helper), "run", library, gpu};
+    // conda's HIP needs the C++ library beside it, which must be there before the helper's own.
+    if (const std::string own = JoinPath(DirName(library), "libstdc++.so.6");
+        plan_.amd && Stat(own).is_file) {
+      argv.insert(
+          argv.begin(),
+          {"/usr/bin/env", absl::StrCat("LD_PRELOAD=", own, " ",
+                                        session_.search().Variable("LD_PRELOAD").value_or(""))});
+    }
+    const ToolResult result = RunTool({argv, code_, Patient().timeout});
     if (result.status.ok()) return result.out;
     const bool cannot_run = result.ending == Ending::kAbsent ||
                             (result.ending == Ending::kNonZeroExit && result.code == 3);

@@ -180,7 +180,7 @@ class Prober:
             "precise_sqrt": precise_sqrt,
             "precise_division": precise_division,
         }
-        name = None if gpu is None else os.fsencode(gpu)
+        name = None if gpu is None else _c.c_text(gpu)
         result = _c.call("plan", self._handle, name, _c.encode(request))
         return Plan._from_result(result)
 

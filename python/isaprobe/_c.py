@@ -90,6 +90,13 @@ def many(values: PathLike | Iterable[PathLike]) -> list[PathLike]:
     return [values] if isinstance(values, (str, os.PathLike)) else list(values)
 
 
+def c_text(text: str) -> bytes:
+    """For an argument that C takes up to its first NUL."""
+    if "\0" in text:
+        raise BadInput("bad-option", f"{text!r} holds a NUL", "Leave it out")
+    return text.encode(errors="surrogateescape")
+
+
 def encode(value: dict[str, Any]) -> bytes:
     return json.dumps(_shift(value, "[\udc80-\udcff]", _SHIFT)).encode()
 

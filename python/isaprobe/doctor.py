@@ -28,6 +28,7 @@ from isaprobe._findings import (
     Fleet,
     FleetGroup,
     FleetTarget,
+    JudgedPackage,
     Overlay,
     Report,
     TargetSide,
@@ -60,6 +61,7 @@ __all__ = [
     "FrameworkVerdict",
     "InspectedFile",
     "Inspection",
+    "JudgedPackage",
     "Overlay",
     "Pin",
     "Pins",
@@ -152,7 +154,7 @@ def make_report(
 def diagnose(
     prober: Prober, error_text: str, *, gpus: Iterable[str] = (), request: Request | None = None
 ) -> tuple[Note, ...]:
-    """Explains another tool's output. If none of it is known, the code is "unknown-error"."""
+    """Explains another tool's output. Unknown ones get "likely-cause" or "unknown-error"."""
     result = _ask("diagnose", prober, gpus, request, error_text=error_text)
     return notes_of(result.value()["diagnoses"])
 
@@ -164,9 +166,14 @@ def check(
     request: Request | None = None,
     ranges: Iterable[str] = (),
     frameworks: Iterable[str] = (),
+    snapshots: _c.PathLike | Iterable[_c.PathLike] = (),
 ) -> Checks:
-    """A gate. `ranges` are as in "cuda>=12.8,<13", and `frameworks` must be installed."""
-    more = {"ranges": _c.many(ranges), "frameworks": _c.many(frameworks)}
+    """A gate. `ranges` are as in "cuda>=12.8,<13", and `frameworks` must be installed.
+
+    `snapshots` are files or folders of the nodes to judge for, in place of this machine.
+    """
+    more: dict[str, Any] = {"ranges": _c.many(ranges), "frameworks": _c.many(frameworks)}
+    more["fleet"] = {"paths": _c.many(snapshots)}
     return Checks._read(_ask("check", prober, gpus, request, **more).value())
 
 

@@ -96,7 +96,7 @@ def is_allowed(path: str, header: str) -> bool:
         return part_of(header) == part or LEVEL[part_of(header)] < LEVEL[part]
     if header.startswith("llvm"):
         return part in MAY_USE_LLVM
-    return part in MAY_USE_POSIX or not re.fullmatch(r"<.*\.h", header)
+    return part in MAY_USE_POSIX or not re.fullmatch(r"<(?!fnmatch).*\.h", header)
 
 
 def bazel_targets(package: str) -> list[dict[str, Any]]:

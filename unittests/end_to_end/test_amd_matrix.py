@@ -116,7 +116,7 @@ def test_isa_constants(machine):
 def test_lds_is_what_llc_allows():
     document = json.loads(
         run(CLI, "plan", "--json", "--llvm=22", "--no-bitcode", "--rocm-version=7.14",
-            "--gpu=gfx600,gfx90a,gfx942,gfx950,gfx1100,gfx1250,gfx9-4-generic").stdout
+            "--gpu=gfx803,gfx90a,gfx942,gfx950,gfx1100,gfx1250,gfx9-4-generic").stdout
     )  # fmt: skip
     for plan in document["plans"]:
         for size, status in ((plan["lds_bytes"], 0), (plan["lds_bytes"] + 1, 1)):

@@ -133,7 +133,7 @@ def test_a_missing_packer_is_named_and_another_install_supplies_one(machine):
 
 
 def test_a_bundle_is_one_that_clang_would_write(machine):
-    machine.rocm("opt/rocm")
+    machine.rocm("opt/rocm", "7.0.0")
     out, document = compile_for(machine, "gfx942,gfx950,gfx90a:xnack-,gfx1100")
     bundler = [real("llvm-22/bin/clang-offload-bundler"), "--type=o"]
     host, *ids = sorted(run(*bundler, "--list", "--input", out).stdout.split(), reverse=True)

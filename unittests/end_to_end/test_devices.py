@@ -90,7 +90,7 @@ def test_kfd_nodes_are_in_numeric_order_and_dev_kfd_stays_shut(machine):
         ({"ROCR_VISIBLE_DEVICES": ""}, [], "devices-hidden"),
         ({"ROCR_VISIBLE_DEVICES": "2,1", "HIP_VISIBLE_DEVICES": "1"}, ["gfx1100"], None),
         ({"HIP_VISIBLE_DEVICES": "1", "CUDA_VISIBLE_DEVICES": "0"}, ["gfx1100"], None),
-        ({"HIP_VISIBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "2"}, ["gfx1201"], "devices-hidden"),
+        ({"HIP_VISIBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "2"}, [], "devices-hidden"),
         ({"HSA_OVERRIDE_GFX_VERSION_1": "10.3.0"}, ["gfx1030", "gfx1100", "gfx1201"], "override"),
         (
             {"HSA_OVERRIDE_GFX_VERSION": "11.0.0", "HSA_OVERRIDE_GFX_VERSION_3": "12.0.1"},
@@ -99,7 +99,7 @@ def test_kfd_nodes_are_in_numeric_order_and_dev_kfd_stays_shut(machine):
         ),
         (
             {"HSA_OVERRIDE_GFX_VERSION": "gfx1030"},
-            ["gfx1031", "gfx1100", "gfx1201"],
+            [],
             "override-malformed",
         ),
     ],

@@ -29,7 +29,7 @@ def test_real_errors_are_explained_from_this_machine(machine):
             + compile_nothing,
             "rocm-device-library-not-found",
             str(bitcode()),
-            "env --gpu gfx942",
+            f"HIP_DEVICE_LIB_PATH={bitcode()}",
         ),
     ]
     for argv, code, cause, remedy in cases:
@@ -60,7 +60,7 @@ def test_driver_errors_are_explained(machine):
         ),
         ("invalid target ID 'gfx1100:xnack+'; format is", "gfx1100 has no xnack"),
         ("PTX .version 8.0 does not support .target sm_100", "sm_100 needs 8.6"),
-        ("'sm_120a' is not a recognized processor", "--gpu sm_120`"),
+        ("'sm_120a' is not a recognized processor", "Use LLVM 20 or newer"),
         ("nvcc fatal : Unsupported gpu architecture 'sm_70'", "does not know sm_70"),
         ("clang: error: unsupported CUDA gpu architecture: sm_130", "does not know sm_130"),
         (r"Error('Value \'sm_100a\' is not defined for option \'gpu-name\'')", "know sm_100a"),

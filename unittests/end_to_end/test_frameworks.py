@@ -25,9 +25,10 @@ def failures(machine, *flags):
     return machine.json("check", *flags, status=1)["errors"]
 
 
-def test_the_report_opens_with_a_table(machine):
+def test_the_report_has_a_table(machine):
     add_wheel(machine, "triton-3.0.0")
-    lines = machine.run("report", "--gpu=90,120", "--driver=13.0").stdout.splitlines()
+    text = machine.run("report", "--gpu=90,120", "--driver=13.0").stdout
+    lines = text[text.index("Framework") :].splitlines()
     assert lines[0].split() == ["Framework", "Version", "LLVM", "sm_90", "sm_120"]
     assert lines[1].split() == ["triton", "3.0.0", "19", "works", "(12.4.99)", "fails"]
 
@@ -312,7 +313,7 @@ def test_julias_artifacts(machine):
     machine.cuda("home/.julia/artifacts/0a1b", "13.0")
     old = machine.device_libs("home/.julia/artifacts/2c3d/amdgcn/bitcode", "5.2.3")
     machine.rocm("opt/rocm", "7.1.0")
-    assert str(old) in machine.run("report").stdout
+    assert str(old) in machine.run("report", "--verbose").stdout
     assert codes(framework(machine, "julia")["notes"]) == ["mixed-installs"]
     assert verdict(machine, "julia", *HOPPER)["result"] == "unknown"
     error = "Your device (compute capability 7.0) is not supported on CUDA 13+"

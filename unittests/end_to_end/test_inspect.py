@@ -221,7 +221,7 @@ def test_amd_bundles(machine, form):
         results(machine, bundle, gpus, "--rocm-version=6.4") == "native none none native none none"
     )
     text = machine.run("inspect", library, "--gpu=gfx90a", "--rocm-version=6.2", status=1).stdout
-    assert "ROCm 6.3 or newer runs it" in flat(text)
+    assert f"ROCm {6.4 if form == '3' else 6.3} or newer runs it" in flat(text)
 
 
 def test_a_bare_code_object(machine):

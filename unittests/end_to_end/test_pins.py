@@ -98,3 +98,11 @@ def test_a_toolchains_headers(machine, src, revision, notes):
 def test_what_is_no_checkout(machine):
     assert "no checkout" in machine.run("pins", machine.root, status=2).stderr
     assert "absent" in machine.run("pins", machine.root / "absent", status=2).stderr
+
+
+def test_a_file_that_cannot_be_read_hides_no_mismatch(machine, src):
+    (pin := src / "reactant/deps/ReactantExtra/WORKSPACE").unlink()
+    pin.symlink_to(pin.name)
+    assert str(pin) in str(machine.json("pins", src, status=3)["notes"])
+    (src / "xla/third_party/triton/workspace.bzl").write_text(f'TRITON_COMMIT = "{"1" * 40}"')
+    machine.run("pins", src, status=1)

@@ -1,5 +1,6 @@
 """The Python module, from the source tree and over the C library in build/."""
 
+import ctypes
 import os
 import pickle
 import subprocess
@@ -237,3 +238,24 @@ def test_packed_ptx_keeps_its_first_line(isaprobe, machine):
     cubin, ptx = prober.plan("sm_80"), prober.plan("sm_80", route="jit")
     machine.path("f").write_bytes(isaprobe.pack([(cubin, cubin.build(code).data), (ptx, code)]))
     assert ".version 8.0" in run(real("cuobjdump/bin/cuobjdump"), "-ptx", machine.root / "f").stdout
+
+
+def test_a_string_with_a_nul_is_refused(isaprobe, prober, tmp_path):
+    for ask in (
+        lambda: prober.plan("sm_90\0x"),
+        lambda: isaprobe.Prober(llvm=22, sysroot=f"{tmp_path}\0x").plan("sm_90"),
+        lambda: isaprobe.doctor.inspect(prober, f"{tmp_path}\0x"),
+    ):
+        with pytest.raises(isaprobe.BadInput, match="NUL"):
+            ask()
+    assert isaprobe.doctor.diagnose(prober, "\0CUDA out of memory")[0].code == "out-of-memory"
+
+
+def test_an_inspection_stops_when_it_is_told_to(isaprobe, prober, tmp_path):
+    # This is the flag that Ctrl-C sets.
+    (tmp_path / "file").touch()
+    c, flag = isaprobe._c, ctypes.c_int(1)
+    c.library.isaprobe_stop_when(ctypes.byref(flag))
+    handle = c.library.isaprobe_inspect(prober._handle, None, 0, c.encode({"paths": [tmp_path]}))
+    c.library.isaprobe_stop_when(None)
+    assert "stopped the inspection" in c.Result(handle).text()

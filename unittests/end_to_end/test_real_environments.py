@@ -88,27 +88,38 @@ SOUND = [
     (f"{VISION} {AUDIO} {FAISS}", "vision"),
     (TORCH, "torch", other("sympy==1.13.3")),
     (TORCH, "torch", "mv $SITE moved && mkdir $SITE && echo $PWD/moved >$SITE/moved.pth"),
-    (TORCH, "torch", beside("nvidia-nvjitlink-cu12==12.9.86"), "other/nvidia/nvjitlink/lib"),
+    (TORCH, "torch", OLD_LINKER, "other/nvidia/nvjitlink/lib"),
 ]
 BROKEN = [
     (TORCH, "torch", other("nvidia-nvjitlink-cu12==12.1.105")),
-    (TORCH, "torch", without("nvidia-cudnn-cu12")),
+    (TORCH, "torch", without("nvidia-cufft-cu12")),
     (TORCH, "torch", without("nvidia-cusparselt-cu12")),
     (TORCH, "torch", other("nvidia-nccl-cu12==2.18.1")),
-    (TORCH, "torch", OLD_LINKER, "other/nvidia/nvjitlink/lib"),
+    ("torch==2.5.1", "torch", OLD_LINKER, "other/nvidia/nvjitlink/lib"),
     (TORCH, "torch", cut("torch/lib/libtorch_cpu.so")),
     (TORCH, "torch", "rm $SITE/nvidia/cublas/lib/libcublasLt.so.12"),
     (VISION, "vision", other("torchvision==0.22.0")),
     (AUDIO, "audio", other("torchaudio==2.5.1")),
     (XFORMERS, "xformers", other("xformers==0.0.30")),
     (FAISS, "faiss", without("nvidia-cublas-cu12")),
-    (TENSORFLOW, "tensorflow", without("nvidia-cudnn-cu12")),
+    (TENSORFLOW, "tensorflow", without("nvidia-cufft-cu12")),
     (JAX, "jax", other("nvidia-cudnn-cu12==9.1.0.70")),
     (f"{TORCH} {ONNX}", "onnx", other("onnxruntime-gpu==1.17.1")),
     (VLLM, "vllm", other("torchvision==0.21.0")),
 ]
 # These were written last, and first run on finished code.
-HELD_BACK = []
+HELD_BACK = [
+    (True, ("--prerelease=allow sglang", "sglang")),
+    (True, ("torch==2.5.1 numpy torchvision==0.20.1 torchaudio==2.5.1", "audio")),
+    (True, (f"{TORCH} {JAX.replace('[cuda12]', '')} accelerate deepspeed-kernels", "torch")),
+    (True, (f"{CUPY} {FAISS}", "faiss")),
+    (True, ("'onnxruntime-gpu[cuda,cudnn]==1.22.0'", "onnx")),
+    (False, (VISION, "vision", other("torch==2.5.1"))),
+    (False, (TORCH, "torch", other("nvidia-cuda-cupti-cu12==12.0.146"))),
+    (False, (JAX, "jax", without("nvidia-cuda-runtime-cu12"))),
+    (False, (XFORMERS, "xformers", cut("xformers/_C.so"))),
+    (False, (CUPY, "cupy", without("nvidia-cuda-nvrtc-cu12"))),
+]
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,7 @@ def test_generic_targets(machine):
 
 
 def test_features_and_settings(machine):
-    machine.rocm("opt/rocm")
+    machine.rocm("opt/rocm", "7.0.0")
     for llvm in ("--llvm=19", "--llvm=22"):
         assert (
             machine.plan("gfx942", llvm, "--require=xf32,mfma,FP8,dot7-insts")["fp8_format"]

@@ -104,6 +104,7 @@ absl::StatusOr<FoundGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
   FoundGpus gpus;
   std::size_t number = 0;  // The runtime numbers nodes after dropping some.
   std::size_t dropped = 0;
+  bool starts = true;
   for (const std::string& name : names) {
     if (!ParseNumber(name)) continue;
     const absl::StatusOr<std::string> text =
@@ -133,7 +134,8 @@ absl::StatusOr<FoundGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
           absl::StrCat("KFD node ", name, " has no valid gfx_target_version (an old kernel?)"));
     }
     const std::optional<std::string> effective = ApplyOverride(*physical, number++, search, notes);
-    if (!effective) return FoundGpus();
+    starts &= effective.has_value();
+    if (!effective) continue;
     gpus.devices.push_back({TargetIdOf(*effective, node["capability"], search),
                             TargetIdOf(*physical, node["capability"], search).Name(), ""});
     gpus.ids.push_back(node["unique_id"] == 0
@@ -146,6 +148,7 @@ absl::StatusOr<FoundGpus> ReadKfd(Search& search, std::vector<Finding>& notes) {
          absl::StrCat(dropped, " AMD GPU node(s) exist that this process may not use"),
          "If they are meant for it, join the render group, or pass /dev/dri into the container"});
   }
+  if (!starts) return FoundGpus();
   if (const std::optional<std::string> value = search.Variable("ROCR_VISIBLE_DEVICES");
       value && !gpus.devices.empty()) {
     const Selection selection = SelectRocrDevices(*value, gpus.ids);

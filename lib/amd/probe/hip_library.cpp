@@ -12,6 +12,7 @@
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 
 namespace isaprobe::internal {
 

@@ -25,6 +25,7 @@
 #include "lib/support/versions.h"
 #include "lib/system/building.h"
 #include "lib/system/input_folder.h"
+#include "lib/system/mapped_file.h"
 #include "lib/system/programs.h"
 #include "lib/system/provider.h"
 

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "lib/model/inventory.h"
 #include "lib/render/plan_json.h"
 #include "lib/support/versions.h"
@@ -43,6 +45,11 @@ JsonReader ReadArgument(const char* json, absl::string_view keys) {
   constexpr std::size_t kMaxArgumentBytes = std::size_t{256} << 20;
   JsonReader reader = JsonReader::Parse(json != nullptr ? json : "{}", kMaxArgumentBytes);
   reader.RejectKeysOtherThan(keys);
+  // The system would take a name or path only up to its NUL. A log may hold anything.
+  if (json != nullptr && !absl::StrContains(keys, "error_text") &&
+      absl::StrContains(absl::StrReplaceAll(json, {{"\\\\", ""}}), "\\u0000")) {
+    reader.Reject("a string", "holds a NUL");
+  }
   return reader;
 }
 

@@ -6,13 +6,16 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "lib/elf/library_search.h"
 #include "lib/model/driver_release.h"
 #include "lib/model/origin.h"
 #include "lib/support/paths.h"
+#include "lib/support/status_macros.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
 #include "lib/system/files.h"
+#include "lib/system/process.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -89,6 +92,12 @@ absl::StatusOr<SharedLibrary> OpenDriverLibrary(const std::string& name, Search&
     }
   }
   if (search.HasSysroot()) return absl::NotFoundError(name + " was not found");
+  // Finding the file takes as long as a plan, so it is spared where there is no kernel module.
+  if (Stat("/proc/driver/nvidia").Exists() || Stat("/dev/dxg").Exists() ||
+      search.Variable("LD_LIBRARY_PATH")) {
+    const std::string path = LibrarySearch(search).Find(name, {}, MachineName());
+    if (!path.empty()) ISAPROBE_RETURN_IF_ERROR(CheckLibraryFile(path));
+  }
   return SharedLibrary::Open(name, SharedLibrary::Lifetime::kProcess);
 }
 

@@ -21,6 +21,7 @@
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
+#include "lib/system/mapped_file.h"
 #include "lib/system/programs.h"
 #include "lib/system/provider.h"
 #include "lib/system/run_tools.h"
@@ -46,63 +47,29 @@ void TakeTargets(const std::vector<int>& numbers, Program& tool) {
   absl::c_sort(tool.targets);
 }
 
-bool AskNvrtc(const SharedLibrary& library, Program& tool) {
-  auto* version = library.Find<int(int*, int*)>("nvrtcVersion");
-  if (version == nullptr || version(&tool.version.major, &tool.version.minor) != 0) return false;
-  auto* count_archs = library.Find<int(int*)>("nvrtcGetNumSupportedArchs");
-  auto* list_archs = library.Find<int(int*)>("nvrtcGetSupportedArchs");
+// Only a release that is not recorded is loaded, to list its targets.
+void ListNvrtcTargets(Program& tool) {
+  tool.version = Release(tool.version);
+  if (const absl::StatusOr<Assembler> ptxas = RecordedCuda(tool.version); ptxas.ok()) {
+    tool.targets = ptxas->targets;
+    return;
+  }
+  const absl::StatusOr<SharedLibrary> library =
+      SharedLibrary::Open(tool.path, SharedLibrary::Lifetime::kScoped);
+  auto* count_archs =
+      library.ok() ? library->Find<int(int*)>("nvrtcGetNumSupportedArchs") : nullptr;
+  auto* list_archs = library.ok() ? library->Find<int(int*)>("nvrtcGetSupportedArchs") : nullptr;
   int count = 0;
-  if (count_archs == nullptr || list_archs == nullptr || count_archs(&count) != 0 || count < 1) {
-    return false;
-  }
+  if (count_archs == nullptr || list_archs == nullptr || count_archs(&count) != 0 || count < 1)
+    return;
   std::vector<int> numbers(count);
-  if (list_archs(numbers.data()) != 0) return false;
-  TakeTargets(numbers, tool);
-  return true;
-}
-
-// Every release calls itself 2.0, but the PTX that it writes names the real one.
-bool AskNvvm(const SharedLibrary& library, Program& tool) {
-  auto* ir_version = library.Find<int(int*, int*, int*, int*)>("nvvmIRVersion");
-  auto* create = library.Find<int(void**)>("nvvmCreateProgram");
-  auto* destroy = library.Find<int(void**)>("nvvmDestroyProgram");
-  auto* add =
-      library.Find<int(void*, const char*, std::size_t, const char*)>("nvvmAddModuleToProgram");
-  auto* compile = library.Find<int(void*, int, const char**)>("nvvmCompileProgram");
-  auto* get_size = library.Find<int(void*, std::size_t*)>("nvvmGetCompiledResultSize");
-  auto* get = library.Find<int(void*, char*)>("nvvmGetCompiledResult");
-  int ir[4] = {};
-  void* program = nullptr;
-  if (ir_version == nullptr || create == nullptr || destroy == nullptr || add == nullptr ||
-      compile == nullptr || get_size == nullptr || get == nullptr ||
-      ir_version(&ir[0], &ir[1], &ir[2], &ir[3]) != 0 || create(&program) != 0) {
-    return false;
-  }
-  const absl::Cleanup done = [&] { destroy(&program); };
-  const std::string module = absl::StrCat(
-      "target triple = \"nvptx64-nvidia-cuda\"\n"
-      "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\"\n"
-      "!nvvmir.version = !{!0}\n!0 = !{i32 ",
-      ir[0], ", i32 ", ir[1], "}\n");
-  std::size_t size = 0;
-  if (add(program, module.data(), module.size(), "empty") != 0 ||
-      compile(program, 0, nullptr) != 0 || get_size(program, &size) != 0) {
-    return false;
-  }
-  std::string ptx(size, '\0');
-  const std::optional<Version> release =
-      get(program, ptx.data()) == 0 ? FirstVersion(ptx, R"(, V(\d{1,3}\.\d{1,2}\.\d{1,4}))")
-                                    : std::nullopt;
-  tool.version = release.value_or(Version{});
-  return release.has_value();
+  if (list_archs(numbers.data()) == 0) TakeTargets(numbers, tool);
 }
 
 class LibraryTool final : public Provider {
  public:
-  using Asker = bool (*)(const SharedLibrary&, Program&);
-  constexpr LibraryTool(const ToolKind& kind, const char* pattern, const char* wheel_folder,
-                        Asker ask)
-      : Provider(kind), pattern_(pattern), wheel_folder_(wheel_folder), ask_(ask) {}
+  constexpr LibraryTool(const ToolKind& kind, const char* pattern, const char* wheel_folder)
+      : Provider(kind), pattern_(pattern), wheel_folder_(wheel_folder) {}
 
   void Find(Surroundings& here, Inventory& inventory) const override {
     for (Program& tool : FindCudaLibraries(kind(), pattern_, wheel_folder_, here)) {
@@ -111,27 +78,15 @@ class LibraryTool final : public Provider {
   }
 
   void Ask(const std::vector<Program*>& tools, const LlvmFacts& /*llvm*/,
-           absl::Duration /*timeout*/) const override {
+           absl::Duration timeout) const override {
     for (Program* tool : tools) {
-      tool->asked = true;
-      // The loader would crash on a file that is cut short.
-      const absl::StatusOr<SharedLibrary> library =
-          IsWholeElf(tool->path)
-              ? SharedLibrary::Open(tool->path, SharedLibrary::Lifetime::kScoped)
-              : absl::DataLossError(Printable(tool->path) + " is not a whole library");
-      if (!library.ok()) {
-        tool->problem = std::string(library.status().message());
-      } else if (!ask_(*library, *tool)) {
-        tool->problem =
-            absl::StrCat(Printable(tool->path), " does not answer as ", kind().name, " does");
-      }
+      if (IdentifyCudaLibrary(*tool, timeout) && tool->Is(kNvrtc)) ListNvrtcTargets(*tool);
     }
   }
 
  private:
   const char* pattern_;
   const char* wheel_folder_;
-  Asker ask_;
 };
 
 class NvccTool final : public Provider {
@@ -168,8 +123,8 @@ class NvccTool final : public Provider {
   }
 };
 
-constexpr LibraryTool kNvrtcTool(kNvrtc, "libnvrtc.so.1[0-9]", "nvidia/cuda_nvrtc/lib", AskNvrtc);
-constexpr LibraryTool kNvvmTool(kNvvm, "libnvvm.so*", "nvidia/cuda_nvcc/nvvm/lib64", AskNvvm);
+constexpr LibraryTool kNvrtcTool(kNvrtc, "libnvrtc.so.1[0-9]", "nvidia/cuda_nvrtc/lib");
+constexpr LibraryTool kNvvmTool(kNvvm, "libnvvm.so*", "nvidia/cuda_nvcc/nvvm/lib64");
 constexpr NvccTool kNvccTool;
 
 }  // namespace

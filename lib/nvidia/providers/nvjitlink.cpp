@@ -136,20 +136,23 @@ class NvJitLink {
   SharedLibrary library_;
 };
 
-// The library cannot list its targets, so it is tried on those that we and
-// `llvm` know. It is unloaded again, so that the host may load another version.
-void ExamineNvJitLink(const LlvmFacts& llvm, Assembler& library) {
-  library.asked = true;
-  library.file_size = Stat(library.path).size;
+// A recorded release has the lists of its ptxas. Another cannot list its targets, so it is tried on
+// those that we and `llvm` know, and unloaded again so that the host may load another version.
+void ExamineNvJitLink(const LlvmFacts& llvm, absl::Duration timeout, Assembler& library) {
+  if (!IdentifyCudaLibrary(library, timeout)) return;
+  library.version = Release(library.version);
+  library.build = absl::StrCat(library.file_size);
+  if (const absl::StatusOr<Assembler> ptxas = RecordedCuda(library.version); ptxas.ok()) {
+    library.ptx = ptxas->ptx;
+    library.targets = ptxas->targets;
+    return;
+  }
   const absl::StatusOr<NvJitLink> linker =
       NvJitLink::Open(library.path, SharedLibrary::Lifetime::kScoped);
   if (!linker.ok()) {
     library.problem = std::string(linker.status().message());
     return;
   }
-  library.version = linker->version();
-  // It gives no patch number, so the size stands for the build.
-  library.build = absl::StrCat(library.file_size);
   std::vector<SmTarget> candidates = KnownSmTargets();
   for (const SmTarget target : llvm.sm) {
     if (target.number >= 50) AddOnce(candidates, target);
@@ -197,14 +200,16 @@ class NvJitLinkTool final : public Provider {
   }
 
   void Ask(const std::vector<Program*>& tools, const LlvmFacts& llvm,
-           absl::Duration /*timeout*/) const override {
-    for (Program* library : tools) ExamineNvJitLink(llvm, *library);
+           absl::Duration timeout) const override {
+    for (Program* library : tools) ExamineNvJitLink(llvm, timeout, *library);
   }
 
   absl::StatusOr<Binary> Build(const Plan& plan, const Inputs& inputs,
                                const BuildOptions& options) const override {
     const Tool& library = *plan.nvidia->assembler;
     ISAPROBE_RETURN_IF_ERROR(CheckSameSize(library));
+    if (const absl::Status trial = TryLibraryInChild(library.path, options.timeout); !trial.ok())
+      return ToolChanged(library, trial.message());
     // It stays loaded: each load is slow, and leaks some of its memory.
     const absl::StatusOr<NvJitLink> linker =
         NvJitLink::Open(library.path, SharedLibrary::Lifetime::kProcess);

@@ -1,5 +1,6 @@
 #include "lib/nvidia/providers/toolkit.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,9 +14,14 @@
 #include "lib/model/remedy.h"
 #include "lib/nvidia/probe/install.h"
 #include "lib/nvidia/probe/tool_output.h"
+#include "lib/support/elf.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
+#include "lib/support/versions.h"
 #include "lib/system/files.h"
+#include "lib/system/mapped_file.h"
 #include "lib/system/process.h"
+#include "lib/system/shared_library.h"
 
 namespace isaprobe::internal {
 
@@ -95,6 +101,28 @@ std::vector<std::string> PtxasFlags(const BuildOptions& options) {
     if (extra != "-v" && extra != "--verbose") flags.push_back(extra);
   }
   return flags;
+}
+
+bool IdentifyCudaLibrary(Program& library, absl::Duration timeout) {
+  library.asked = true;
+  library.file_size = Stat(library.path).size;
+  const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(library.path);
+  const absl::Status trial = file.ok() ? TryLibraryInChild(library.path, timeout) : file.status();
+  if (!trial.ok()) {
+    library.problem = std::string(trial.message());
+    return false;
+  }
+  // Some libraries also hold these words as a pattern, with no numbers.
+  absl::string_view rest = SectionIn((*file)->bytes(), ".rodata");
+  while (library.version.major == 0 && !rest.empty()) {
+    rest = Between(rest, "Cuda compilation tools, release ", "");
+    library.version = LeadingVersion(Between(rest.substr(0, 32), ", V", "")).value_or(Version{});
+  }
+  if (library.version.major == 0 || !(*file)->Unchanged().ok()) {
+    library.problem = absl::StrCat(Printable(library.path), " does not tell its release as ",
+                                   library.kind->name, " does");
+  }
+  return library.problem.empty();
 }
 
 }  // namespace isaprobe::internal

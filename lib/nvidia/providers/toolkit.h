@@ -32,6 +32,10 @@ absl::Status NotOursToRun(Route route);
 // The options as ptxas spells them, but for the target and for relocatable code.
 std::vector<std::string> PtxasFlags(const BuildOptions& options);
 
+// Reads a compiler library's release from its file, once a child process has survived loading it.
+// Returns false, having set its problem, if it cannot be used.
+bool IdentifyCudaLibrary(Program& library, absl::Duration timeout);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_NVIDIA_PROVIDERS_TOOLKIT_H_
