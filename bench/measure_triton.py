@@ -30,7 +30,7 @@ def works(gpu: str, driver: str, options: dict[str, str] | None, env: dict[str, 
         client = SOURCE / "unittests/end_to_end/triton_client.py"
         env = env | {"TRITON_CACHE_DIR": cache}
         files = output(sys.executable, client, json.dumps(options), gpu, env=env)[gpu].get("files")
-        argv = [CLI, "inspect", *(files or ()), "--gpu", gpu, "--driver", driver]
+        argv = [str(CLI), "inspect", *(files or ()), "--gpu", gpu, "--driver", driver]
         return bool(files) and not subprocess.run(argv, capture_output=True, check=False).returncode
 
 

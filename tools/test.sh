@@ -2,7 +2,8 @@
 # Installs the real tools that judge isa-probe, and runs every check.
 # Usage: tools/test.sh [STAGE...], of: unit end_to_end sanitizers lint
 # Usage, while you edit: quick
-# Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends consumers launchers aarch64 wheel
+# Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends
+# Usage, beyond CI: consumers launchers aarch64 wheel
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/dev/packages.sh

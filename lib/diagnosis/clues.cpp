@@ -58,8 +58,10 @@ Clues FindClues(absl::string_view log, const std::set<std::string>& packages) {
     const bool is_version =
         previous == "version" && absl::ascii_isupper(word[0]) && absl::StrContains(word, '_');
     if (previous == "symbol" || is_version) KeepLast(clues.symbols, word);
+    const bool goes_on =
+        !clues.missing.empty() && clues.missing.back() == previous && absl::EndsWith(before, ", ");
     if (const absl::string_view library = LibraryIn(word);
-        !library.empty() && SaysNotFound(before, after))
+        !library.empty() && (goes_on || SaysNotFound(before, after)))
       KeepLast(clues.missing, library);
     if (const absl::string_view inside = Between(word, "-packages/", ""); !inside.empty()) {
       KeepLast(clues.modules, inside.substr(0, inside.find_first_of("/.")));

@@ -63,6 +63,10 @@ class Investigation {
     std::set<std::string> names;
     for (const PackageFacts& package : PackagesOf(*inventory_)) names.insert(package.name);
     clues_ = FindClues(log, names);
+    if (matches_.empty()) {
+      absl::StrAppend(&plain_, " ", ImpliedPhrases(PlainErrorText(log), clues_));
+      matches_ = KnownErrorsIn(plain_);
+    }
     clues_.files.insert(clues_.files.end(), programs.begin(), programs.end());
     for (const Rules* rules : AllRules()) {
       if (FindPhrase(plain_, rules->signs)) clues_.words.insert(rules->name);
@@ -78,7 +82,16 @@ class Investigation {
 
   Diagnosed Conclude() {
     Diagnosed found;
-    for (const auto& [error, phrase] : matches_) SayOnce(found.causes, Explain(*error, phrase));
+    const bool is_of_driver = absl::c_any_of(matches_, [](const Match& each) {
+      return each.first->code == Code::kUnsupportedToolchain;
+    });
+    for (const auto& [error, phrase] : matches_) {
+      // The driver quotes the ptxas inside it, which no other can replace.
+      if (is_of_driver && error->code == Code::kUnsupportedPtxVersion) continue;
+      Finding cause = Explain(*error, phrase);
+      const auto is_same = [&](const Finding& said) { return said.message == cause.message; };
+      if (absl::c_none_of(found.causes, is_same)) found.causes.push_back(std::move(cause));
+    }
     if (found.causes.empty()) found.causes.push_back(Guess());
     for (const Fault& fault : faults_) {
       const bool is_worth_telling = fault.is_certain || fault.finding.code != Code::kFrameworkUnfit;
@@ -101,7 +114,7 @@ class Investigation {
     std::vector<Match> matches = KnownErrorsIn(plain);
     const bool is_whole = lines_.size() >= plain_.size();
     // In a text of one long line, that line is the longest without having been wrapped.
-    const bool was_wrapped = lines_.size() > joined.size() + 1 || absl::c_count(lines_, '\n') <= 3;
+    const bool was_wrapped = lines_.size() > joined.size() || absl::c_count(lines_, '\n') <= 3;
     if (matches.size() < matches_.size() || (matches.size() == matches_.size() && !was_wrapped))
       return lines_;
     if (is_whole) std::tie(plain_, matches_) = std::pair(std::move(plain), std::move(matches));
@@ -241,7 +254,8 @@ class Investigation {
   Finding Guess() {
     const bool is_an_error = FindPhrase(plain_,
                                         "error|fail|exception|traceback|abort|fault|cannot|can't|"
-                                        "could not|unable|not found|crash|invalid|warning")
+                                        "could not|unable|not found|crash|invalid|warning|"
+                                        "cuda|gpu|rocm|nvidia|available|support")
                                  .has_value();
     const Fault* best = Best(faults_, [&](const Fault& fault) {
       return fault.is_certain && (is_an_error || pasted_ || Nearness(fault) > 0) ? std::optional(0)

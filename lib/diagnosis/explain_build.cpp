@@ -50,6 +50,11 @@ std::string Speaker(const Evidence& evidence) {
 // A bare ptxas is no help to any of these.
 Remedy InstallSpeaker(const std::string& kind, Version release) {
   const std::string version = Release(release).ToString();
+  if (kind == "nvcc" && release.major < 12) {
+    // conda-forge's nvcc starts with CUDA 12.
+    return absl::StrCat("Install NVIDIA's CUDA toolkit ", version,
+                        ", and put its bin folder first on PATH");
+  }
   if (kind == "nvcc") {
     return {"Use the nvcc of CUDA ", version, ": ",
             Install{Install::With::kConda, "cuda-nvcc=" + version}};

@@ -33,6 +33,7 @@
 #include "lib/system/files.h"
 #include "lib/system/programs.h"
 #include "lib/verdicts/judgement.h"
+#include "lib/verdicts/load_findings.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -84,8 +85,30 @@ std::vector<std::string> ReleasesOf(const Evidence& evidence, const std::string&
       for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
     }
   }
+  folders.push_back(evidence.environment->search().System("/usr/" ISAPROBE_MULTIARCH_LIB));
   for (const std::string& folder : folders) absl::c_for_each(Glob(folder, pattern), consider);
   return paths;
+}
+
+// "libcudnn" of "libcudnn_ops.so.9", whose parts are split in another way by each release.
+std::string FamilyOf(const std::string& library) {
+  return library.substr(0, library.find_first_of("_-."));
+}
+
+// The package that carries one part of that release of a library, and so opens the others.
+std::string CarrierOf(const Evidence& evidence, const std::string& library) {
+  const std::string pattern =
+      absl::StrCat(FamilyOf(library), "*.so.", Between(library, ".so.", ""), "*");
+  for (const PackageFacts& facts : PackagesOf(evidence.inventory)) {
+    const Package* package =
+        evidence.environment != nullptr ? evidence.environment->Find(facts.name) : nullptr;
+    if (package == nullptr || IsVendorWheel(facts.name)) continue;
+    for (const ListedFile& file : package->Libraries(evidence.environment->import_path())
+                                      .value_or(std::vector<ListedFile>())) {
+      if (MatchesAny(BaseName(file.path), pattern)) return package->Label();
+    }
+  }
+  return "";
 }
 
 // The innermost package of the traceback.
@@ -96,16 +119,22 @@ std::string Caller(const Evidence& evidence) {
 }  // namespace
 
 Explanation UnsupportedToolchain(const Evidence& evidence) {
-  const Driver& driver = evidence.inventory.driver;
+  const std::optional<Version>& driver = evidence.inventory.driver.cuda;
   Explanation note{"the driver was given PTX newer than its own CUDA level",
-                   RemedyFromPlan(evidence, evidence.nvidia)};
+                   "Update the driver, or use a build that has cubins for this GPU"};
+  if (!driver) return note;
+  const std::string level = Release(*driver).ToString();
+  absl::StrAppend(&note.message, ", which is ", level,
+                  Suspects(evidence.inventory,
+                           [&](const Program& tool) { return Release(tool.version) > *driver; }));
+  note.remedy = absl::StrCat("Update the driver, or use a toolkit or a build of ", Caller(evidence),
+                             " for CUDA ", level, " or older");
+  if (!evidence.nvidia || !evidence.clues.words.empty()) return note;
   Request request;
   request.route = Route::kJit;
-  if (driver.cuda) absl::StrAppend(&note.message, ", which is ", driver.cuda->ToString());
-  if (!evidence.nvidia) return note;
   if (const absl::StatusOr<Plan> jit = evidence.PlanFor(*evidence.nvidia, request); jit.ok()) {
-    note.remedy.Append(absl::StrCat(". For driver JIT, emit at most ", jit->llvm.features,
-                                    ", or update the driver"));
+    note.remedy.AddSentence(
+        absl::StrCat("A compiler of your own must write a cubin, or at most ", jit->llvm.features));
   }
   return note;
 }
@@ -174,12 +203,16 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
     return {message + ", which comes with NVIDIA's driver",
             "Install the driver, or start the container with its GPUs (--gpus all, or --nv)"};
   }
-  const std::vector<std::string> releases = ReleasesOf(evidence, library);
+  std::vector<std::string> releases = ReleasesOf(evidence, library);
+  // A program may try several names for one library.
   for (const std::string& path : releases) {
-    if (BaseName(path) != library) continue;
-    return {absl::StrCat(message, ", which is in ", Printable(DirName(path))),
+    if (!Contains(evidence.clues.missing, BaseName(path))) continue;
+    return {absl::StrCat("the loader did not find ", Printable(BaseName(path)), ", which is in ",
+                         Printable(DirName(path))),
             absl::StrCat("Add ", Printable(DirName(path)), " to LD_LIBRARY_PATH")};
   }
+  if (releases.empty() && IsNvidiaLibrary(library))
+    releases = ReleasesOf(evidence, FamilyOf(library) + "*.so");
   for (const std::string& path : releases) {
     const std::optional<Version> wanted = CudaOfLibrary(library);
     const std::optional<Version> here = CudaOfLibrary(BaseName(path));
@@ -189,9 +222,22 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
             absl::StrCat("Install a build of ", Caller(evidence), " for CUDA ", here->major)};
   }
   if (!releases.empty() && IsNvidiaLibrary(library) && absl::StrContains(library, ".so.")) {
-    return {absl::StrCat(message, ": ", Caller(evidence), " is built for another release than ",
-                         Printable(releases[0])),
-            absl::StrCat("Install a build of ", Caller(evidence), " for that release")};
+    const std::string carrier = CarrierOf(evidence, library);
+    const std::string user = carrier.empty() ? Caller(evidence) : carrier;
+    Explanation note{absl::StrCat(message, ": ", user, " is built for another release than ",
+                                  Printable(releases[0])),
+                     absl::StrCat("Install a build of ", user.substr(0, carrier.find(' ')),
+                                  " for that release")};
+    // cuDNN's wheels are numbered as its libraries are.
+    const std::optional<Version> wanted = LeadingVersion(Between(library, ".so.", ""));
+    if (wanted && FamilyOf(library) == "libcudnn") {
+      note.remedy.AddSentence(
+          {"Or ",
+           Install{Install::With::kPip,
+                   absl::StrCat("'", PipPackageOf(library, 12), "==", wanted->major, ".*'")},
+           ", and add its lib folder to LD_LIBRARY_PATH"});
+    }
+    return note;
   }
   if (const RocmRuntime& rocm = evidence.inventory.rocm;
       FirstGroup(library, "(?i)^lib(amd|hip|roc|hsa|rccl|miopen)")) {
@@ -229,7 +275,7 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
              ", and add its lib folder to LD_LIBRARY_PATH"}};
   }
   if (!FirstGroup(library, "^(lib(?:cu[^r]|cura|nv|nccl|npp|torch|c10)|a library)")) {
-    return {message + ", which is no part of CUDA or ROCm", "Install the package that has it"};
+    return {message + ", which is no part of CUDA or ROCm", SystemLibraryRemedy(library)};
   }
   return {
       message + ". The number in its name is that of the release that the program was built with",

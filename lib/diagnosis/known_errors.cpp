@@ -1,7 +1,14 @@
 #include "lib/diagnosis/known_errors.h"
 
+#include <optional>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/types/span.h"
+#include "lib/environment/vendor_libraries.h"
 #include "lib/model/codes.h"
+#include "lib/support/strings.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -81,6 +88,12 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kHostCompiler, "unsupported gnu version|unsupported clang version", "", nullptr,
      "the C++ compiler is newer than this nvcc accepts",
      "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
+    {Code::kHostCompiler,
+     "parameter packs not expanded with '...'|identifier \"_float|identifier \"__builtin_|"
+     "exception specification is incompatible with that of previous function",
+     "", nullptr,
+     "nvcc cannot read the headers of a C++ compiler or glibc that is newer than it is",
+     "Use a newer CUDA, or name an older g++ with -ccbin or CUDAHOSTCXX"},
     {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
     {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,
@@ -127,9 +140,9 @@ constexpr KnownError kKnownErrors[] = {
      "start",
      "Take other copies out of LD_LIBRARY_PATH, and install the cuDNN that the framework requires"},
     {Code::kLibraryNotLoaded,
-     "unable to load cuda|outdated cuda|unable to load cublas|outdated cublas|unable to load "
-     "cudnn|unable to load cufft|outdated cufft|unable to load cusparse|outdated cusparse|unable "
-     "to load cusolver|outdated cusolver|unable to load cupti|outdated cupti",
+     "unable to load cuda.|outdated cuda|unable to load cublas.|outdated cublas|unable to load "
+     "cudnn.|unable to load cufft.|outdated cufft|unable to load cusparse.|outdated cusparse|"
+     "unable to load cusolver.|outdated cusolver|unable to load cupti.|outdated cupti",
      "library-missing library-shadowed", nullptr,
      "JAX found that library too old, or could not load it or one that it needs, such as nvJitLink",
      "Take other CUDA installs out of LD_LIBRARY_PATH, and reinstall JAX with its CUDA extra"},
@@ -249,7 +262,7 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kDriverNotUsable,
      "failed to initialize nvml|cuda unknown error|cuinit: cuda_error_unknown|cuda driver "
      "initialization failed|error 999",
-     "driver-mismatch driver-stub driver-broken devices-hidden", nullptr,
+     "driver-mismatch driver-stub driver-broken devices-hidden devices-unknown", nullptr,
      "the driver would not start, as happens after a suspend or when a container loses its devices",
      "Reload nvidia_uvm, or restart the container"},
     {Code::kNoDevice,
@@ -284,5 +297,35 @@ constexpr KnownError kKnownErrors[] = {
 }  // namespace
 
 absl::Span<const KnownError> KnownErrors() { return kKnownErrors; }
+
+std::string ImpliedPhrases(absl::string_view plain, const Clues& clues) {
+  // CUDA's driver_types.h and cuda.h, which agree on these.
+  constexpr std::pair<const char*, const char*> kCudaErrors[] = {
+      {"34", "stub_library"},
+      {"35", "insufficient_driver"},
+      {"98", "invalid device function"},
+      {"100", "cuda_error_no_device"},
+      {"101", "invalid device ordinal"},
+      {"200", "cuda_error_invalid_image"},
+      {"209", "no kernel image"},
+      {"218", "cuda_error_invalid_ptx"},
+      {"221", "jit_compiler_not_found"},
+      {"222", "unsupported toolchain"},
+      {"700", "illegal memory access"},
+      {"802", "system_not_ready"},
+      {"803", "system_driver_mismatch"},
+      {"804", "compat_not_supported_on_device"},
+      {"999", "cuda unknown error"}};
+  const std::optional<std::string> number = FirstGroup(
+      plain, R"(\bcu(?:da|init|device|ctx|module)[^.]{0,40}?)"
+             R"((?:err|error|failure|failed|code|status|returned|result)[ :=#(]+(\d{2,3})\b)");
+  for (const auto& [digits, phrase] : kCudaErrors) {
+    if (number == digits) return phrase;
+  }
+  const bool lacks_gpu_library = absl::c_any_of(clues.missing, [](const std::string& name) {
+    return IsNvidiaLibrary(name) || IsAmdLibrary(name) || absl::StartsWith(name, "libcuda.so");
+  });
+  return lacks_gpu_library ? "cannot open shared object file" : "";
+}
 
 }  // namespace isaprobe::internal

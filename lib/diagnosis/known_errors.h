@@ -25,6 +25,9 @@ struct KnownError {
 // Of the rows with one code, the first that matches counts.
 absl::Span<const KnownError> KnownErrors();
 
+// For a text with none of their phrases: one that its CUDA error number or its clues stand for.
+std::string ImpliedPhrases(absl::string_view plain, const Clues& clues);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DIAGNOSIS_KNOWN_ERRORS_H_

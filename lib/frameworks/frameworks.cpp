@@ -126,6 +126,19 @@ const Framework* FrameworkOf(const Inventory& inventory, const std::string& pack
   return found;
 }
 
+// An extension may not pin its framework, so one that is too new for the driver is told to go back.
+std::string ExtensionSpec(const Inventory& inventory, const std::string& name) {
+  const std::optional<Version>& driver = inventory.driver.cuda;
+  for (const PackageFacts& package : PackagesOf(inventory)) {
+    const std::optional<Version> version = LeadingVersion(package.version);
+    if (package.name == name && version && package.cuda && driver &&
+        !LoadsCubinsOf(*driver, *package.cuda)) {
+      return PrintableShellWord(absl::StrCat(name, "<", Release(*version).ToString()));
+    }
+  }
+  return PrintableShellWord(name);
+}
+
 // Another release of `framework`, with all that must move with it. If it is pinned by a framework
 // that fails too, as Triton is by torch, that one's fix is the fix of both.
 Remedy OtherRelease(const Inventory& inventory, const Framework& framework, const Gpu& gpu) {
@@ -144,7 +157,7 @@ Remedy OtherRelease(const Inventory& inventory, const Framework& framework, cons
   Remedy remedy = (*rules)->other_build(inventory, framework, gpu);
   const auto spec_of = [&](const std::string& name) {
     const Framework* other = FrameworkOf(inventory, name, gpu);
-    if (other == nullptr || other->name == framework.name) return PrintableShellWord(name);
+    if (other == nullptr || other->name == framework.name) return ExtensionSpec(inventory, name);
     // The newest release may be for a CUDA that this driver cannot run.
     const std::vector<std::string> specs =
         RequirementsIn((*RulesNamed(other->name))->other_build(inventory, *other, gpu));

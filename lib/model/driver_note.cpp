@@ -43,7 +43,7 @@ std::optional<Finding> DriverNote(const Driver& driver) {
           absl::StrCat(path, " is release ", driver.release, " but the kernel module is ",
                        driver.kernel_release, ", so CUDA cannot start"),
           "Reboot or reload the nvidia module after an upgrade, or take the stale library "
-          "out of LD_LIBRARY_PATH"};
+          "out of LD_LIBRARY_PATH and ld.so.conf"};
     case Driver::Kind::kBroken:
       return Finding{Code::kDriverBroken,
                      absl::StrCat("the driver's level is unknown: ", driver.problem),

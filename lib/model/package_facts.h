@@ -31,7 +31,8 @@ struct PackageFacts {
   std::optional<Version> cuda = {};      // The CUDA major that it is built for.
   bool is_spare = false;                 // It is a vendor's library that nothing here uses.
   std::vector<KernelFile> kernels = {};  // Those of its own files, or of files that only it loads.
-  // The packages that must move with it, since they take only a narrow range of its releases.
+  // The packages that must move with it, since they take only a narrow range of its releases, or
+  // extend it with kernels for one CUDA major.
   std::vector<std::string> pinned_by = {};
   std::vector<Finding> faults = {};    // Each keeps it from working on any GPU.
   std::vector<Finding> unknowns = {};  // Each keeps it from being judged.

@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "lib/environment/vendor_libraries.h"
 #include "lib/model/codes.h"
 #include "lib/support/containers.h"
@@ -49,6 +51,28 @@ std::optional<Version> CudaOfEnvironment(const Environment& environment) {
   return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
 }
 
+// A package that takes its libraries from the system may have a twin for the system's CUDA major,
+// as cupy-cuda12x has cupy-cuda13x.
+Remedy BuildForToolkit(const Importer& importer, const std::string& library,
+                       const std::vector<std::string>& folders,
+                       const std::optional<Version>& driver) {
+  const std::optional<Version> wanted = CudaOfLibrary(library);
+  if (!wanted || importer.package == nullptr || !FirstFileIn(folders, library).empty()) return {};
+  const std::string& name = importer.package->name;
+  for (const std::string& folder : folders) {
+    for (const std::string& path : Glob(folder, library.substr(0, library.find(".so")) + ".so.*")) {
+      const Version here = CudaOfLibrary(BaseName(path)).value_or(*wanted);
+      const std::string twin = absl::StrReplaceAll(
+          name, {{absl::StrCat("-cuda", wanted->major), absl::StrCat("-cuda", here.major)}});
+      if (twin == name || !LoadsCubinsOf(driver.value_or(here), here)) continue;
+      return {importer.package->Installer() == "uv" ? "uv pip uninstall " : "pip uninstall -y ",
+              PrintableShellWord(name), " && ",
+              Install{Install::With::kPip, PrintableShellWord(twin)}};
+    }
+  }
+  return {};
+}
+
 Remedy MissingRemedy(Environment& environment, const Importer& importer,
                      const std::vector<std::string>& missing) {
   std::optional<Version> cuda = importer.cuda;
@@ -73,6 +97,8 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
        environment.session().Installs(is_amd ? Vendor::kAmd : Vendor::kNvidia)) {
     for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
   }
+  if (Remedy other = BuildForToolkit(importer, missing[0], folders, driver); !other.empty())
+    return other;
   std::vector<std::string> holders;
   std::vector<std::string> wheels;
   for (const std::string& library : missing) {
@@ -84,6 +110,8 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
       return "Install ROCm's runtime and libraries, of the release that it was built for, and add "
              "their folder to LD_LIBRARY_PATH";
     } else if (!IsNvidiaLibrary(library)) {
+      // A system's libraries have numbers in their names, and a framework's have none.
+      if (absl::StrContains(library, ".so.")) return SystemLibraryRemedy(library);
       return importer.host != nullptr ? OtherBuild(importer, importer.host->Label())
                                       : Remedy("Install what provides ", Printable(library),
                                                ", or install ", importer.label, " again");
@@ -216,6 +244,17 @@ Finding ExplainKind(Environment& environment, const Importer& importer,
 }
 
 }  // namespace
+
+Remedy SystemLibraryRemedy(const std::string& library) {
+  // Debian's policy names a package after its library and that library's number.
+  const std::string stem = absl::AsciiStrToLower(library.substr(0, library.find(".so")));
+  const absl::string_view number = Between(library, ".so.", "");
+  if (stem.empty() || number.empty()) return "Install the package that has it";
+  return Printable(absl::StrCat("Install the system's package that has ", library,
+                                ". Debian and Ubuntu usually call it ",
+                                absl::StrReplaceAll(stem, {{"_", "-"}}),
+                                absl::ascii_isdigit(stem.back()) ? "-" : "", number));
+}
 
 Finding ExplainFailure(Environment& environment, const Importer& importer,
                        const LoadFailure& failure) {

@@ -34,6 +34,9 @@ std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Pro
 Finding NotInstalledWhole(const std::string& name, const std::string& version,
                           const std::string& what);
 
+// For a missing library that is no part of CUDA, ROCm or a Python package.
+Remedy SystemLibraryRemedy(const std::string& library);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_VERDICTS_LOAD_FINDINGS_H_

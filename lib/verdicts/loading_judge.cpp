@@ -357,6 +357,9 @@ class LoadingJudge {
                        [&](const Opened& each) { return each.elf->machine != process.machine(); }),
         all.end());
     facts.cuda = CudaOf(all);
+    for (Subject* host : hosts) {
+      if (host->is_framework && facts.cuda) AddOnce(host->facts.pinned_by, facts.name);
+    }
     NoteOwnRuntime(process, subject);
     for (const Opened& library : all) {
       const bool is_suspect = Contains(subject.suspects, library.path);

@@ -146,8 +146,12 @@ void CheckFiles(Environment& environment, const Listing& listing, const Claims& 
                           JoinPath(package.Site(), module) + "/__init__.py is missing"));
   }
   const std::optional<Version>& python = environment.marker_values().python;
+  // Some wheels are renamed after they are built, so a tag counts only if a module bears it too.
+  const bool has_tagged_module = absl::c_any_of(listing.files, [](const ListedFile& file) {
+    return absl::StrContains(BaseName(file.path), ".cpython-");
+  });
   if (const std::vector<std::string> tags = package.Tags();
-      python && !subject.is_framework && !TagsFitPython(tags, *python)) {
+      python && has_tagged_module && !subject.is_framework && !TagsFitPython(tags, *python)) {
     facts.faults.push_back(
         {Code::kWrongPlatform,
          absl::StrCat(package.Label(), " is built for ", Printable(absl::StrJoin(tags, ", ")),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from isaprobe import _c
 from isaprobe._build import Binary
-from isaprobe._frameworks import FrameworkVerdict, Framework, version_or_none
+from isaprobe._frameworks import Framework, FrameworkVerdict, version_or_none
 from isaprobe._values import Device, Note, Plan, devices_of, notes_of, plan_of
 from isaprobe._version import Version
 

@@ -149,7 +149,7 @@ class _Toolchain:
             min_ptx_isa=self._release.least_ptx,
         )
         # An assembler can serve, so the cause is in Triton's LLVM, or in the GPU's name.
-        plan = self._plan_with(plan.assembler and plan.assembler.path)
+        plan = self._plan_with(plan.assembler.path if plan.assembler else None)
         if plan.inline_ptx and plan.inline_ptx.target in (self.target, self.target + "a"):
             return plan
         cause = f"Triton assembles for {self.target}, which this ptxas calls {plan.arch}"

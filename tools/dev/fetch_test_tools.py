@@ -142,9 +142,9 @@ def main(folder: Path, extras: list[str]) -> None:
         wanted[name] = ["libabseil=20260107", "re2"] if name == "abseil" else llvm
     if "compilers" in extras:
         wanted["python-3.12"] = ["python=3.12", "pip"]
-    for name, release in (HIP | (MORE_HIP if "amd_grid" in extras else {})).items():
+    for name, version in (HIP | (MORE_HIP if "amd_grid" in extras else {})).items():
         parts = ("hip-runtime-amd", "rocr-runtime", "rocm-comgr")
-        wanted[name] = [f"{part}={release}" for part in parts]
+        wanted[name] = [f"{part}={version}" for part in parts]
     for name, words in (DEBIAN | (MORE_DEBIAN if "amd_grid" in extras else {})).items():
         if not (folder / name).exists():
             script = Path(__file__).with_name("fetch_debian.sh")

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 KERNELS = """
@@ -62,7 +63,7 @@ def measure(options: dict[str, str] | None) -> dict[str, Any]:
         return functional.gelu(functional.layer_norm(x.float(), (4096,))).softmax(-1)
 
     compiled = torch.compile(layer)
-    cases = {
+    cases: dict[str, tuple[Callable[[], Any], Any]] = {
         "matmul": (lambda: kernels.matmul[32, 32](a, b, c, 4096, num_warps=8) and c, a @ b),
         "attention": (
             lambda: kernels.attention[32, 32](q, k, v, out, 2048) and out,

@@ -1,5 +1,6 @@
 #include "isaprobe/codegen.h"
 
+#include <filesystem>
 #include <thread>
 
 #include "absl/strings/match.h"
@@ -149,7 +150,7 @@ TEST_F(Codegen, AModuleKeepsItsOwnMathControls) {
   EXPECT_EQ(prepared("__oclc_wavefrontsize64", 0), "bad-module");
 }
 
-TEST_P(EachVendor, ExtraBitcodeMayCallTheDeviceLibraryAndIsReadAgainOnlyIfChanged) {
+TEST_P(EachVendor, ExtraBitcodeMayCallTheDeviceLibraryAndIsNeverStale) {
   const Plan plan = PlanFor(GetParam());
   const std::string sine = plan.amd ? "@__ocml_sin_f32" : "@__nv_sinf";
   const std::string ir = KernelFor(GetParam(), "float", "%y = call float @mine(float %x)",
@@ -167,6 +168,15 @@ TEST_P(EachVendor, ExtraBitcodeMayCallTheDeviceLibraryAndIsReadAgainOnlyIfChange
   const std::size_t with_sine = Compile(plan, ir, options).value().bytes.size();
   scratch_.Write("inner.ll", "define float @inner(float %x) { ret float %x }");
   EXPECT_LT(Compile(plan, ir, options).value().bytes.size(), with_sine);
+  // Package managers give every file one time, so neither that nor the size tells of a change.
+  const auto build_with_factor = [&](const char* factor) {
+    const std::string path = scratch_.Write(
+        "inner.ll", absl::StrCat("define float @inner(float %x) { %y = fmul float %x, ", factor,
+                                 " ret float %y }"));
+    std::filesystem::last_write_time(path, std::filesystem::file_time_type());
+    return Compile(plan, ir, options).value().bytes;
+  };
+  EXPECT_NE(build_with_factor("3.0"), build_with_factor("5.0"));
   scratch_.Write("inner.ll", "nonsense");
   EXPECT_THAT(Compile(plan, ir, options).status().message(), HasSubstr("inner.ll: "));
   options.bitcode = {scratch_.Path("absent.bc")};

@@ -263,7 +263,7 @@ def test_common_messages(machine, error, code):
         ("Mismatched PJRT plugin PJRT API version (0.54)", "plugin of jaxlib's version"),
         ("flash_attn_2_cuda.so: undefined symbol: _ZN3c104cuda9SetDeviceEi", "for this torch"),
         ("ValueError: Unknown CUDA arch (12.0) or GPU not supported", "a newer torch"),
-        ("libGL.so.1: cannot open shared object file", "the package that has it"),
+        ("libGL.so.1: cannot open shared object file", "package that has libGL.so.1"),
         ("error: <unknown>:0:0: local memory (98304) exceeds limit (65536)", "smaller blocks"),
         ("Outdated cuBLAS installation found.", "reinstall JAX"),
     ],

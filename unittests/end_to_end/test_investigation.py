@@ -51,6 +51,49 @@ def test_a_library_is_traced_to_the_package_that_needs_it(machine):
     assert "other 1.0 cannot load libcublasLt.so.11: it is built for CUDA 11" in answer
 
 
+def test_a_library_of_the_system_is_not_blamed_on_torch(machine):
+    add_torch(machine)
+    add_module(machine, "serve", ["libplace2.so.4"])
+    assert "usually call it libplace2-4" in said(machine, missing("libplace2.so.4"))
+
+
+def test_a_library_is_looked_up_in_whatever_words(machine):
+    library(machine, f"{SITE}/nvidia/cudnn/lib/libcudnn_adv.so.9")
+    add_metadata(machine, "nvidia-cudnn-cu12", "9.3.0")
+    answer = said(machine, "none would load of [libcudnn_adv.so.9.3, libcudnn_adv.so.9]")
+    assert answer.endswith("nvidia/cudnn/lib to LD_LIBRARY_PATH")
+    library(machine, f"{SITE}/speech/libcudnn-0abc.so.8.2")
+    add_module(machine, "speech", [], requires=())
+    answer = said(machine, missing("libcudnn_adv_infer.so.8"))
+    assert "speech 1.0 is built for another release" in answer and "cudnn-cu12==8.*" in answer
+
+
+def test_a_package_has_a_twin_for_the_systems_cuda(machine):
+    library(machine, "usr/local/cuda/lib64/libcublas.so.13")
+    add_module(machine, "grid_cuda12x", ["libcublas.so.12"], requires=())
+    answer = said(machine, missing("libcublas.so.12"), "--gpu=sm_90", "--driver=13.0")
+    assert answer.endswith("pip uninstall -y grid-cuda12x && pip install grid-cuda13x")
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Unable to load cudart: cudaSetDevice err: 999", "driver-not-usable"),
+        ("cuModuleLoadData returned 209", "no-binary-for-gpu"),
+        ("cuInit failed (100)", "no-device"),
+        ("the server returned 209", "unknown-error"),
+    ],
+)
+def test_cudas_errors_by_number(machine, text, code):
+    assert cause(machine, text)["code"] == code
+
+
+def test_the_drivers_own_ptxas_is_not_taken_for_a_program(machine):
+    text = "CUDA_ERROR_UNSUPPORTED_PTX_VERSION: Unsupported .version 9.0; current version is '8.7'"
+    (found,) = machine.json("report", "--error", *HOPPER, input=text)["diagnoses"]
+    assert "for CUDA 12.8 or older" in found["remedy"]
+
+
 def test_a_library_that_only_an_optional_back_end_needs(machine):
     kernel_library(machine, f"{SITE}/run/main.so", "90@12.6", "char large[99999] = {1};")
     add_module(machine, "run", ["libnvinfer.so.10"], requires=(), file="back_end.so")
@@ -105,9 +148,14 @@ def test_tensorflow_without_cudnn(machine):
         machine, f"{SITE}/tensorflow/libtensorflow_framework.so.2", "", "-Wl,-rpath,$ORIGIN/../n"
     )
     add_package(machine, "tensorflow", "2.19.0", 'nvidia-cudnn-cu12==9.3; extra == "and-cuda"')
-    for name in (
-        "cudart.so.12 cublas.so.12 cublasLt.so.12 cufft.so.11 cusolver.so.11 cusparse.so.12".split()
-    ):
+    for name in [
+        "cudart.so.12",
+        "cublas.so.12",
+        "cublasLt.so.12",
+        "cufft.so.11",
+        "cusolver.so.11",
+        "cusparse.so.12",
+    ]:
         library(machine, f"{SITE}/n/lib{name}")
     answer = said(machine, "Cannot dlopen some GPU libraries. Skipping registering GPU devices")
     assert answer.endswith("cannot load libcudnn.so.9 => pip install nvidia-cudnn-cu12==9.3")
@@ -229,7 +277,8 @@ def test_the_words_are_those_of_the_real_wheels(machine, file, words):
 
 TRACEBACK = """Traceback (most recent call last):
   File "/v/lib/python3.11/site-packages/serve/__init__.py", line 4, in <module>
-ImportError: while the engine was starting: libcublasLt.so.11: cannot open shared object file: No such file
+ImportError: while the engine was starting: libcublasLt.so.11: cannot open shared object file: No \
+such file
 """
 
 

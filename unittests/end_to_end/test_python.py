@@ -244,11 +244,11 @@ def test_a_string_with_a_nul_is_refused(isaprobe, prober, tmp_path):
     for ask in (
         lambda: prober.plan("sm_90\0x"),
         lambda: isaprobe.Prober(llvm=22, sysroot=f"{tmp_path}\0x").plan("sm_90"),
-        lambda: isaprobe.doctor.inspect(prober, f"{tmp_path}\0x"),
+        lambda: isaprobe.doctor.inspect(f"{tmp_path}\0x"),
     ):
         with pytest.raises(isaprobe.BadInput, match="NUL"):
             ask()
-    assert isaprobe.doctor.diagnose(prober, "\0CUDA out of memory")[0].code == "out-of-memory"
+    assert isaprobe.doctor.diagnose(prober, "log\0CUDA out of memory")[0].code == "out-of-memory"
 
 
 def test_an_inspection_stops_when_it_is_told_to(isaprobe, prober, tmp_path):

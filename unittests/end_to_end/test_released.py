@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, SOURCE, bitcode, need, real, run
+from support import BUILD, CLI, SOURCE, bitcode, need, real, run
 
 RELEASED = SOURCE / "unittests/released"
 COMMANDS = json.loads((RELEASED / "commands.json").read_text())
@@ -93,9 +93,10 @@ def test_the_cxx_client():
     assert output == (RELEASED / "client.cpp.txt").read_text()
 
 
-@pytest.mark.unsanitized
 def test_the_c_client():
-    output = client_output(need(LIBRARIES / "bin/released_c_client"))
+    # Beside a sanitized CLI there is a sanitized client.
+    beside = CLI.with_name("released_c_client")
+    output = client_output(beside if beside.exists() else need(LIBRARIES / "bin/released_c_client"))
     assert output == (RELEASED / "client.c.txt").read_text()
 
 

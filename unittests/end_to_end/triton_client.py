@@ -57,7 +57,7 @@ def attempt(gpu):
             file.write(each.kernel)
     with open(files[-1] + ".s", "w") as file:
         file.write(built[1].asm["amdgcn" if gpu.startswith("gfx") else "ptx"])
-    ptx = built[1].asm["ptx"] if "ptx" in built[1].asm else ""
+    ptx = built[1].asm.get("ptx", "")
     return {
         "files": files,
         "key": built[1].hash,

@@ -53,7 +53,7 @@ absl::Status NvmlError(absl::string_view step, int code) {
                  absl::StrCat("NVML failed to ", step,
                               code == kNvmlDriverNotLoaded ? ": the driver is not loaded"
                                                            : absl::StrCat(", with error ", code)),
-                 "Check that nvidia-smi works");
+                 "If nvidia-smi fails too, restart the container or reload the driver");
 }
 
 // The GPUs in PCI order, then their MIG instances.

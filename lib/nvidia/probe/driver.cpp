@@ -78,6 +78,10 @@ absl::StatusOr<SharedLibrary> OpenDriverLibrary(const std::string& name, Search&
   // For this very process the loader knows best.
   if (!search.HasSysroot() && !search.HasOwnEnvironment()) folders.clear();
   if (search.HasSysroot()) {
+    // Its ld.so.cache may put a cuda-compat folder before the usual ones.
+    const std::string cached = LibrarySearch(search).Find(name, {}, MachineName());
+    if (absl::StartsWith(cached, search.System("/")))
+      folders.push_back({DirName(cached), Origin::Kind::kDistribution});
     for (const char* pattern :
          {"usr/" ISAPROBE_MULTIARCH_LIB, "usr/lib64", "usr/lib", ISAPROBE_MULTIARCH_LIB, "lib64",
           "lib", "usr/local/nvidia/lib64", "usr/lib/wsl/lib", "run/opengl-driver/lib"}) {
@@ -123,6 +127,8 @@ Driver ProbeNvidiaDriver(Search& search) {
   const int code = get_version != nullptr ? get_version(&level) : -1;
   if (code == kCudaErrorStubLibrary) {
     driver.kind = Driver::Kind::kStub;
+  } else if (code != 0 && Classify(driver) == Driver::Kind::kMismatch) {
+    driver.kind = Driver::Kind::kMismatch;
   } else if (code != 0 || level < 1000 || level >= 100000) {
     driver.problem = absl::StrCat("cuDriverGetVersion in ", Printable(driver.path), " gave error ",
                                   code, " and version ", level);
