@@ -257,8 +257,9 @@ doctor::CodeVerdict Describe(const Contents& contents, const Loader& loader) {
 
 FileVerdict JudgeFile(const Contents& contents, const Loader& loader) {
   FileVerdict verdict{Describe(contents, loader)};
-  if (verdict.shown.result > Result::kJit)
+  if (verdict.shown.result > Result::kJit) {
     verdict.better_runtime = BetterRuntime(contents.loaded, loader);
+  }
   verdict.is_for_vendor = contents.loaded.empty();
   verdict.is_specific = !contents.loaded.empty();
   for (const auto& [container, count] : contents.loaded) {

@@ -127,8 +127,9 @@ Loading LoadAmdImage(const Image& image, const Loader& loader) {
   if (image.kind == Image::Kind::kLto) {
     return {Way::kUnknown, &image, "only bitcode fits, which a linker must first compile"};
   }
-  if (image.is_unlinked)
+  if (image.is_unlinked) {
     return {Way::kNone, &image, "it is an object file, which must be linked first"};
+  }
   if (const std::string form =
           loader.runtime ? UnreadableForm(image, gpu, RocmReleaseOf(loader.runtime)) : "";
       !form.empty()) {
@@ -138,10 +139,12 @@ Loading LoadAmdImage(const Image& image, const Loader& loader) {
   Loading loading{Way::kNative, &image};
   for (const std::string& processor : {gpu.processor, image.gfx.processor}) {
     RuntimeSupport support = SupportOf(loader.runtime, loader.hip, processor);
-    if (support.answer == RuntimeSupport::Answer::kNo)
+    if (support.answer == RuntimeSupport::Answer::kNo) {
       return {Way::kNone, &image, std::move(support.why)};
-    if (support.answer == RuntimeSupport::Answer::kUnknown)
+    }
+    if (support.answer == RuntimeSupport::Answer::kUnknown) {
       loading = {Way::kUnknown, &image, std::move(support.why)};
+    }
   }
   return loading;
 }

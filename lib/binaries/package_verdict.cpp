@@ -40,8 +40,9 @@ std::vector<const JudgedFile*> FilesThatCount(const std::vector<JudgedFile>& fil
         best[is_python ? (file.is_loose && !is_named_for_gpu ? "" : AlternativesKey(file.path))
                        : file.path];
     if (kept == nullptr || std::pair(ResultOf(&file), !file.verdict.is_meant) <
-                               std::pair(ResultOf(kept), !kept->verdict.is_meant))
+                               std::pair(ResultOf(kept), !kept->verdict.is_meant)) {
       kept = &file;
+    }
   }
   std::vector<const JudgedFile*> counted;
   for (const auto& [key, file] : best) counted.push_back(file);
@@ -102,9 +103,10 @@ PackageVerdict JudgeFiles(const std::vector<JudgedFile>& files, const PackageKin
                                                     : ResultOf(file) > ResultOf(decisive));
     if (is_telling) decisive = file;
   }
-  if (decisive == nullptr)
+  if (decisive == nullptr) {
     return {{CodeResult::kNative, "its only kernels are optional ones for other GPUs", ""},
             counted[0]};
+  }
   doctor::CodeVerdict verdict = decisive->verdict.shown;
   if (kind.nvidia_release && !FileRuns(decisive) && verdict.result != CodeResult::kNone &&
       ReleaseServes(*kind.nvidia_release, loader)) {

@@ -104,8 +104,9 @@ void CheckPackage(const Inventory& inventory, const PackageFacts& package,
              line.second.finding.code == verdicts[i].failures[0].code;
     };
     if (IsVendorWheel(package.name) && package.faults.empty() && !verdicts[i].failures.empty() &&
-        absl::c_any_of(lines, says_the_same))
+        absl::c_any_of(lines, says_the_same)) {
       continue;
+    }
     if (verdicts[i].outcome() == Outcome::kFails && !is_asked) {
       lines.push_back(
           {gpus[i].Name(),

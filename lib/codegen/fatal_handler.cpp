@@ -47,8 +47,9 @@ __attribute__((no_sanitize("address", "thread"), noinline)) Word Peek(const vola
 
 void SetFatalHandler(FatalHandler handler) {
   llvm::remove_fatal_error_handler();
-  if (handler.function != nullptr)
+  if (handler.function != nullptr) {
     llvm::install_fatal_error_handler(handler.function, handler.data);
+  }
 }
 
 FatalHandler HandlerOf(Word function, Word data) {

@@ -48,8 +48,9 @@ const AmdFeatureSets& AmdFeatures() {
     if (target == nullptr) return;
     const std::unique_ptr<llvm::MCSubtargetInfo> tables(
         ISAPROBE_WITH_TRIPLE(kAmdgpuTriple, target->createMCSubtargetInfo(triple, "", "")));
-    for (const auto& feature : tables->getAllProcessorFeatures())
+    for (const auto& feature : tables->getAllProcessorFeatures()) {
       sets->known.insert(KeyOf(feature));
+    }
     llvm::SmallVector<llvm::StringRef> processors;
     llvm::AMDGPU::fillValidArchListAMDGCN(processors);
     for (const llvm::StringRef processor : processors) {

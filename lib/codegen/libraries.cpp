@@ -72,9 +72,10 @@ absl::StatusOr<std::shared_ptr<const Library>> LibraryAt(const std::string& path
   static auto* mutex = new std::mutex;
   static auto* kept = new std::list<std::shared_ptr<const Library>>;
   absl::StatusOr<std::string> bytes = ReadFile(path, kMaxLibraryBytes);
-  if (!bytes.ok())
+  if (!bytes.ok()) {
     return Refusal(Code::kCannotRead, bytes.status().message(),
                    "Name a readable file, or plan again");
+  }
   auto library = std::make_shared<Library>();
   library->path = path;
   library->bytes = IrOf(*std::move(bytes));

@@ -75,8 +75,9 @@ absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MachineFor(const LlvmTarget
       back_end->createTargetMachine(triple, target.cpu, target.features, llvm::TargetOptions(),
                                     llvm::Reloc::PIC_, std::nullopt,
                                     static_cast<llvm::CodeGenOptLevel>(level))));
-  if (machine == nullptr)
+  if (machine == nullptr) {
     return Refusal(Code::kWrongPlan, "LLVM has no code generator for " + target.cpu);
+  }
   return machine;
 }
 

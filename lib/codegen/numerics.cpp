@@ -241,8 +241,9 @@ void SetDenormalMode(const Plan& plan, llvm::Module& module) {
 absl::Status AnswerLibraries(const Plan& plan, llvm::Module& module) {
   absl::Status status;
   if (plan.amd) {
-    for (const AmdControl& control : plan.amd->controls)
+    for (const AmdControl& control : plan.amd->controls) {
       status.Update(DefineControl(control, module));
+    }
     return status;
   }
   for (const char* name : {"__nvvm_reflect", "llvm.nvvm.reflect"}) {

@@ -147,7 +147,7 @@ absl::StatusOr<std::string> RunBackEnd(llvm::TargetMachine& machine, llvm::Modul
   const LentLayout layout(machine, module);
   llvm::SmallString<0> code;
   bool crashed = false;
-  const absl::Status status = RunBackEndOnce(machine, module, code, crashed);
+  absl::Status status = RunBackEndOnce(machine, module, code, crashed);
   if (status.ok()) return std::string(code);
   // NVPTX remembers a module's annotations by its address until it has emitted it, so a later
   // module at that address would get them. The module is empty by now.

@@ -38,8 +38,8 @@ bool SaysNotFound(absl::string_view before, absl::string_view after) {
   const auto has = [](absl::string_view text, const char* phrase) {
     return absl::StrContains(absl::AsciiStrToLower(text), phrase);
   };
-  return has(after, "cannot") || has(after, "not found") || has(after, "no such") ||
-         has(before, "load") || has(before, "find") || has(before, "open");
+  return has(after, "cannot open") || has(after, "cannot be") || has(after, "not found") ||
+         has(after, "no such") || has(before, "load") || has(before, "find") || has(before, "open");
 }
 
 }  // namespace
@@ -61,20 +61,23 @@ Clues FindClues(absl::string_view log, const std::set<std::string>& packages) {
     const bool goes_on =
         !clues.missing.empty() && clues.missing.back() == previous && absl::EndsWith(before, ", ");
     if (const absl::string_view library = LibraryIn(word);
-        !library.empty() && (goes_on || SaysNotFound(before, after)))
+        !library.empty() && (goes_on || SaysNotFound(before, after))) {
       KeepLast(clues.missing, library);
+    }
     if (const absl::string_view inside = Between(word, "-packages/", ""); !inside.empty()) {
       KeepLast(clues.modules, inside.substr(0, inside.find_first_of("/.")));
     }
     const bool is_path =
         (word[0] == '/' || absl::StartsWith(word, "./")) && !absl::EndsWith(word, ".py");
     if (is_path || absl::StartsWith(after, ": error while") ||
-        absl::StartsWith(after, ": symbol lookup"))
+        absl::StartsWith(after, ": symbol lookup")) {
       KeepLast(clues.files, word);
+    }
     if (word.size() < 64 && absl::ascii_isalpha(word[0])) {
       if (std::string name = NormalPackageName(word.substr(0, word.find('.')));
-          packages.count(name) > 0)
+          packages.count(name) > 0) {
         clues.words.insert(std::move(name));
+      }
     }
     previous = word;
   }

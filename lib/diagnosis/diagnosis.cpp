@@ -32,10 +32,13 @@ using Match = std::pair<const KnownError*, Phrase>;
 std::vector<Match> KnownErrorsIn(absl::string_view plain) {
   std::vector<Match> matches;
   for (const KnownError& error : KnownErrors()) {
-    if (absl::c_any_of(matches, [&](const Match& each) { return each.first->code == error.code; }))
+    if (absl::c_any_of(matches,
+                       [&](const Match& each) { return each.first->code == error.code; })) {
       continue;
-    if (const std::optional<Phrase> phrase = FindPhrase(plain, error.phrases))
+    }
+    if (const std::optional<Phrase> phrase = FindPhrase(plain, error.phrases)) {
       matches.emplace_back(&error, *phrase);
+    }
   }
   return matches;
 }
@@ -43,8 +46,9 @@ std::vector<Match> KnownErrorsIn(absl::string_view plain) {
 // The part of a log that is read. A traceback and a list of packages are far shorter.
 std::string BothEnds(std::string log) {
   constexpr std::size_t kEnough = std::size_t{256} << 10;
-  if (log.size() > 2 * kEnough)
+  if (log.size() > 2 * kEnough) {
     log = absl::StrCat(log.substr(0, kEnough), "\n", log.substr(log.size() - kEnough));
+  }
   return log;
 }
 
@@ -95,8 +99,10 @@ class Investigation {
     if (found.causes.empty()) found.causes.push_back(Guess());
     for (const Fault& fault : faults_) {
       const bool is_worth_telling = fault.is_certain || fault.finding.code != Code::kFrameworkUnfit;
-      if (blamed_.count(fault.finding.message) == 0 && is_worth_telling)
-        found.faults.push_back(fault.finding);
+      const bool is_told = absl::c_any_of(blamed_, [&](const std::string& cause) {
+        return absl::EndsWith(cause, fault.finding.message);
+      });
+      if (!is_told && is_worth_telling) found.faults.push_back(fault.finding);
     }
     if (pasted_) found.machine = pasted_->description;
     return found;
@@ -115,8 +121,9 @@ class Investigation {
     const bool is_whole = lines_.size() >= plain_.size();
     // In a text of one long line, that line is the longest without having been wrapped.
     const bool was_wrapped = lines_.size() > joined.size() || absl::c_count(lines_, '\n') <= 3;
-    if (matches.size() < matches_.size() || (matches.size() == matches_.size() && !was_wrapped))
+    if (matches.size() < matches_.size() || (matches.size() == matches_.size() && !was_wrapped)) {
       return lines_;
+    }
     if (is_whole) std::tie(plain_, matches_) = std::pair(std::move(plain), std::move(matches));
     return joined;
   }
@@ -131,8 +138,9 @@ class Investigation {
   int Nearness(const Fault& fault) const {
     for (std::size_t i = clues_.modules.size(); i > 0; --i) {
       if (!fault.package.empty() &&
-          absl::StartsWith(fault.package + "-", NormalPackageName(clues_.modules[i - 1]) + "-"))
+          absl::StartsWith(fault.package + "-", NormalPackageName(clues_.modules[i - 1]) + "-")) {
         return static_cast<int>(i) + 2;
+      }
     }
     return fault.is_suspect ? 2 : static_cast<int>(clues_.words.count(fault.package));
   }
@@ -149,8 +157,9 @@ class Investigation {
             SharesAName(fault),
             fault.is_suspect && SharesAName(fault) ? Nearness(fault) - 1 : Nearness(fault),
             fault.is_certain, -rank.value_or(0));
-        if (rank && (best == nullptr || fit > best_fit))
+        if (rank && (best == nullptr || fit > best_fit)) {
           std::tie(best, best_fit) = std::pair(&fault, fit);
+        }
       }
     }
     return best;
@@ -200,8 +209,9 @@ class Investigation {
       const bool is_as_meant =
           !fault.is_certain && code == Code::kFrameworkUnfit && Nearness(fault) == 0;
       if (listed == codes.end() || is_of_another_thing || is_of_another_framework ||
-          is_of_another_tool || is_as_meant)
+          is_of_another_tool || is_as_meant) {
         return std::nullopt;
+      }
       return listed - codes.begin();
     });
     return best != nullptr ? std::optional(best->finding) : std::nullopt;
@@ -238,8 +248,9 @@ class Investigation {
     }
     Explanation usual =
         error.explain != nullptr ? error.explain(evidence) : Explanation{error.cause, error.remedy};
-    if (error.explain == nullptr && *error.faults != '\0')
+    if (error.explain == nullptr && *error.faults != '\0') {
       usual.message = "this machine shows no such fault. Usually " + usual.message;
+    }
     const bool is_of_target = error.code == Code::kPtxDoesNotFitTarget ||
                               error.code == Code::kUnrecognizedProcessor ||
                               error.code == Code::kTargetNotDefined;

@@ -109,8 +109,9 @@ std::string CleanLog(absl::string_view text) {
     }
     if (c == '\\' || c == '\r' || !absl::ascii_isascii(c)) {
       for (const auto& [spelling, meaning] : kSpellings) {
-        if (length == 1 && absl::StartsWith(text, spelling))
+        if (length == 1 && absl::StartsWith(text, spelling)) {
           std::tie(c, length) = std::pair(meaning, spelling.size());
+        }
       }
     }
     text.remove_prefix(length);
@@ -127,8 +128,9 @@ std::string CleanLog(absl::string_view text) {
 std::string WithoutHardWraps(absl::string_view log) {
   constexpr std::size_t kNarrowest = 30;
   std::size_t width = kNarrowest;
-  for (const absl::string_view line : absl::StrSplit(log, '\n'))
+  for (const absl::string_view line : absl::StrSplit(log, '\n')) {
     width = std::max(width, line.size());
+  }
   std::string joined;
   joined.reserve(log.size() + 1);
   for (const absl::string_view line : absl::StrSplit(log, '\n')) {

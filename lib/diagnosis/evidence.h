@@ -57,10 +57,10 @@ using Explain = Explanation(const Evidence& evidence);
 // In explain_build.cpp.
 Explain UnsupportedVersion, TargetNotDefined, UnrecognizedProcessor, PtxBelowTarget,
     WrongArchitecture, NoLibdevice, NoRocmLibrary, BitcodeTooNew, LinkerTooOld, NoLld, NoPtxas,
-    SourcesOutOfStep;
+    SourcesOutOfStep, NoCxxHeaders;
 // In explain_run.cpp.
 Explain UnsupportedToolchain, NoBinary, BadCodeObject, LibraryNotLoaded, SymbolNotFound,
-    NoSuchBuild, DriverTooOld;
+    NoSuchBuild, DriverTooOld, CudnnTooOld, StubLoaded;
 
 }  // namespace isaprobe::internal
 

@@ -1,5 +1,6 @@
 // Explains the errors of compilers, assemblers and linkers.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "isaprobe/version.h"
 #include "lib/amd/negotiate/targets.h"
 #include "lib/diagnosis/evidence.h"
+#include "lib/environment/environment.h"
 #include "lib/model/finding.h"
 #include "lib/model/gfx_target.h"
 #include "lib/model/gpu.h"
@@ -30,6 +32,7 @@
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/support/versions.h"
+#include "lib/system/files.h"
 #include "lib/system/programs.h"
 #include "lib/verdicts/query.h"
 
@@ -324,18 +327,39 @@ Explanation NoLld(const Evidence& evidence) {
 Explanation NoPtxas(const Evidence& evidence) {
   const std::string here =
       Suspects(evidence.inventory, [](const Program& tool) { return tool.Is(kPtxas); });
-  if (!here.empty())
+  if (!here.empty()) {
     return {"the tool did not look where ptxas is" + here, UseEnv(evidence.nvidia)};
+  }
   // The newest that knows the GPU, and whose cubins the driver loads.
   const std::optional<Version>& driver = evidence.inventory.driver.cuda;
   Version fitting = RecordedCudaReleases().back().version;
   for (const Assembler& release : RecordedCudaReleases()) {
     const bool knows =
         !evidence.nvidia || Contains(release.targets, evidence.nvidia->sm()->With(SmSuffix::kBase));
-    if (knows && LoadsCubinsOf(driver.value_or(Version{12}), release.version))
+    if (knows && LoadsCubinsOf(driver.value_or(Version{12}), release.version)) {
       fitting = release.version;
+    }
   }
   return {"no usable ptxas is installed", InstallPtxas(fitting)};
+}
+
+// clang takes its C++ library from the newest GCC, of which only the C compiler may be installed.
+Explanation NoCxxHeaders(const Evidence& evidence) {
+  int newest = 0;
+  if (evidence.environment != nullptr) {
+    Search& search = evidence.environment->search();
+    for (const std::string& folder : Glob(search.System("/usr/lib/gcc"), "*/*")) {
+      newest = std::max(newest, ParseNumber(BaseName(folder)).value_or(0));
+    }
+    if (Stat(search.System(absl::StrCat("/usr/include/c++/", newest))).Exists()) newest = 0;
+  }
+  if (newest == 0) {
+    return {"clang found no C++ library, which it takes from the newest GCC",
+            "Install that GCC's g++, or name another with --gcc-install-dir"};
+  }
+  return {
+      absl::StrCat("clang takes its C++ library from GCC ", newest, ", whose headers are missing"),
+      absl::StrCat("Install g++ ", newest, ", as with apt install libstdc++-", newest, "-dev")};
 }
 
 Explanation SourcesOutOfStep(const Evidence& evidence) {

@@ -211,8 +211,9 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
                          Printable(DirName(path))),
             absl::StrCat("Add ", Printable(DirName(path)), " to LD_LIBRARY_PATH")};
   }
-  if (releases.empty() && IsNvidiaLibrary(library))
+  if (releases.empty() && IsNvidiaLibrary(library)) {
     releases = ReleasesOf(evidence, FamilyOf(library) + "*.so");
+  }
   for (const std::string& path : releases) {
     const std::optional<Version> wanted = CudaOfLibrary(library);
     const std::optional<Version> here = CudaOfLibrary(BaseName(path));
@@ -263,8 +264,9 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
     }
     for (const Framework& framework : FrameworksOf(evidence.inventory)) {
       if (framework.vendor != Vendor::kNvidia || !framework.runtime ||
-          framework.runtime->major == *major)
+          framework.runtime->major == *major) {
         continue;
+      }
       return {absl::StrCat(message, ": ", Caller(evidence), " is built for CUDA ", *major, ", and ",
                            PackageLabel(framework), " for CUDA ", framework.runtime->major),
               absl::StrCat("Install a build of ", Caller(evidence), " for CUDA ",
@@ -319,8 +321,9 @@ Explanation NoSuchBuild(const Evidence& evidence) {
   for (const std::string& file :
        folder.empty() ? std::vector<std::string>() : Glob(folder, "lib*cuda*.so")) {
     const int number = number_of(file);
-    if (number / 10 == number_of(wanted) / 10 && number < number_of(wanted))
+    if (number / 10 == number_of(wanted) / 10 && number < number_of(wanted)) {
       nearest = std::max(nearest, number);
+    }
   }
   const int asked = number_of(wanted);
   return {absl::StrCat("bitsandbytes ships no library for ",
@@ -328,6 +331,38 @@ Explanation NoSuchBuild(const Evidence& evidence) {
                        ", which torch is built for"),
           nearest > 0 ? Remedy("Set BNB_CUDA_VERSION=", nearest)
                       : Remedy(Install{Install::With::kPip, "-U bitsandbytes"})};
+}
+
+Explanation CudnnTooOld(const Evidence& evidence) {
+  const std::optional<Version> loaded = evidence.VersionAfter("loaded runtime cudnn library: ");
+  const std::optional<Version> wanted = evidence.VersionAfter("was compiled with: ");
+  Explanation note{"the cuDNN that was loaded is not the one that the framework was built with",
+                   "Install that one, and take other copies out of LD_LIBRARY_PATH"};
+  if (!loaded || !wanted) return note;
+  absl::StrAppend(&note.message, " (", loaded->ToString(), " against ", wanted->ToString(), ")");
+  const std::vector<std::string> copies = ReleasesOf(evidence, "libcudnn.so");
+  if (!copies.empty()) absl::StrAppend(&note.message, "; here it is ", Printable(copies[0]));
+  int cuda = std::min(12, evidence.inventory.driver.cuda.value_or(Version{12}).major);
+  for (const Framework& framework : FrameworksOf(evidence.inventory)) {
+    if (framework.vendor == Vendor::kNvidia && framework.runtime) cuda = framework.runtime->major;
+  }
+  note.remedy = {Install{Install::With::kPip, absl::StrCat("'", PipPackageOf("libcudnn", cuda),
+                                                           ">=", Release(*wanted).ToString(), ",<",
+                                                           wanted->major + 1, "'")},
+                 ", and take other copies out of LD_LIBRARY_PATH"};
+  return note;
+}
+
+// Some programs open libcuda.so, and so get the stub even where libcuda.so.1 is the driver.
+Explanation StubLoaded(const Evidence& evidence) {
+  const std::string message = "the toolkit's link-time stub was loaded in place of the driver";
+  for (const Place& folder : evidence.environment != nullptr
+                                 ? evidence.environment->search().Folders("LD_LIBRARY_PATH")
+                                 : std::vector<Place>()) {
+    if (BaseName(folder.path) != "stubs") continue;
+    return {message, absl::StrCat("Take ", Printable(folder.path), " out of LD_LIBRARY_PATH")};
+  }
+  return {message, "Take the stubs folder out of that program's LD_LIBRARY_PATH"};
 }
 
 Explanation DriverTooOld(const Evidence& evidence) {

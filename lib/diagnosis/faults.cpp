@@ -29,8 +29,9 @@ void AddFaultsOf(const Inventory& inventory, const PackageFacts& package,
   Add(package.faults, package.name, !package.is_spare, faults);
   for (const KernelFile& file : package.kernels) {
     // With no GPU to judge for, it is not known whether this file is one that counts.
-    if (file.fault && gpus.empty())
+    if (file.fault && gpus.empty()) {
       Add({*file.fault}, package.name, package.kernels.size() == 1, faults);
+    }
   }
   for (const Gpu& gpu : gpus) {
     const Verdict verdict = JudgePackage(inventory, package, gpu);
@@ -48,8 +49,9 @@ std::vector<Fault> FaultsOf(const Inventory& inventory, const std::vector<Gpu>& 
     Add({*note}, "", !inventory.driver.cuda, faults);
   }
   for (const Gpu& gpu : gpus) {
-    if (const std::optional<Finding> fault = DriverFault(inventory.driver, gpu))
+    if (const std::optional<Finding> fault = DriverFault(inventory.driver, gpu)) {
       Add({*fault}, "", /*is_certain=*/true, faults);
+    }
   }
   for (const Framework& framework : FrameworksOf(inventory)) {
     const absl::StatusOr<const Rules*> rules = RulesNamed(framework.name);
@@ -61,8 +63,9 @@ std::vector<Fault> FaultsOf(const Inventory& inventory, const std::vector<Gpu>& 
       Add(verdict.failures, framework.name, is_used && !verdict.not_for_this_gpu, faults);
     }
     for (const Finding& note : framework.notes) {
-      if (note.code != Code::kFrameworkUnverified && note.code != Code::kJaxAllocator)
+      if (note.code != Code::kFrameworkUnverified && note.code != Code::kJaxAllocator) {
         Add({note}, framework.name, /*is_certain=*/false, faults);
+      }
     }
   }
   // A vendor's wheel fails along with the package that brought it, which is the one to tell of.
@@ -71,8 +74,9 @@ std::vector<Fault> FaultsOf(const Inventory& inventory, const std::vector<Gpu>& 
                            return each.is_certain && !each.package.empty();
                          });
     for (const PackageFacts& package : PackagesOf(inventory)) {
-      if (RulesOfPackage(package.name) != nullptr || IsVendorWheel(package.name) != of_vendors)
+      if (RulesOfPackage(package.name) != nullptr || IsVendorWheel(package.name) != of_vendors) {
         continue;
+      }
       AddFaultsOf(inventory, package, is_told ? std::vector<Gpu>() : gpus, faults);
     }
   }

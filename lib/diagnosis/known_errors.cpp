@@ -89,11 +89,16 @@ constexpr KnownError kKnownErrors[] = {
      "the C++ compiler is newer than this nvcc accepts",
      "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
     {Code::kHostCompiler,
-     "parameter packs not expanded with '...'|identifier \"_float|identifier \"__builtin_|"
-     "exception specification is incompatible with that of previous function",
-     "", nullptr,
-     "nvcc cannot read the headers of a C++ compiler or glibc that is newer than it is",
+     "parameter packs not expanded with '...'|identifier \"_float|identifier \"__builtin_", "",
+     nullptr, "nvcc cannot read the headers of a C++ compiler that is newer than it is",
      "Use a newer CUDA, or name an older g++ with -ccbin or CUDAHOSTCXX"},
+    {Code::kHostCompiler, "exception specification is incompatible with that of previous function",
+     "", nullptr, "this CUDA's headers declare math functions otherwise than a newer glibc does",
+     "Use a newer CUDA (13 for glibc 2.41), or build in a container with an older glibc"},
+    {Code::kHostCompiler,
+     "'cmath' file not found|'cstdlib' file not found|could not find standard c++ header|"
+     "find library -lstdc++|cannot find -lstdc++",
+     "", NoCxxHeaders},
     {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
     {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,
@@ -115,6 +120,18 @@ constexpr KnownError kKnownErrors[] = {
      "Use smaller blocks, or fewer stages"},
 
     // The loader
+    {Code::kLibraryNotLoaded, "cannot enable executable stack", "wrong-platform", nullptr,
+     "the library asks for an executable stack, which glibc 2.41 and later refuse",
+     "Run patchelf --clear-execstack on that file, or install a newer build"},
+    {Code::kLibraryNotLoaded, ": file too short|: invalid elf header|: wrong elf class",
+     "framework-incomplete library-missing wrong-platform", nullptr,
+     "the file that the loader found is cut short, or is no library for this CPU",
+     "Reinstall the package that has it"},
+    {Code::kLibraryNotLoaded, "cannot allocate memory in static tls block", "", nullptr,
+     "the library must be loaded when the program starts", "Name that file in LD_PRELOAD"},
+    {Code::kLibraryNotLoaded, "failed to map segment from shared object", "", nullptr,
+     "the library is on a file system that is mounted noexec, or memory is limited",
+     "Move it to another file system, or raise ulimit -v"},
     {Code::kLibraryNotLoaded,
      "undefined symbol: _zn3c10|undefined symbol: _zn2at|undefined symbol: _znk3c10|undefined "
      "symbol: _zn5torch|undefined symbol: aoti_|undefined symbol: torch_|operator "
@@ -131,8 +148,10 @@ constexpr KnownError kKnownErrors[] = {
      "cumodule|undefined symbol: nccl|undefined symbol: nv|undefined symbol: hip|undefined symbol: "
      "hsa|, version libcu|, version libnv",
      "library-shadowed symbol-missing pin-unmet file-overwritten framework-unfit", SymbolNotFound},
+    {Code::kLibraryNotLoaded, "loaded runtime cudnn library",
+     "library-shadowed file-overwritten pin-unmet", CudnnTooOld},
     {Code::kLibraryNotLoaded,
-     "loaded runtime cudnn library|dnn library initialization failed|cudnn version "
+     "dnn library initialization failed|cudnn version "
      "incompatibility|cudnn_status_sublibrary|outdated cudnn|failed to initialize dnn "
      "support|could not create cudnn handle|cudnn_status_not_initialized",
      "library-shadowed file-overwritten framework-unfit pin-unmet library-missing", nullptr,
@@ -249,8 +268,7 @@ constexpr KnownError kKnownErrors[] = {
      "nvidia driver for cuda",
      "driver-too-old jax-cuda-major driver-stub driver-mismatch", DriverTooOld},
     {Code::kDriverNotUsable, "is a stub library|stub_library|cudaerrorstublibrary", "driver-stub",
-     nullptr, "the toolkit's link-time stub was loaded in place of the driver",
-     "Take the stubs folder out of LD_LIBRARY_PATH"},
+     StubLoaded},
     {Code::kDriverNotUsable, "system not yet initialized|system_not_ready|error 802", "", nullptr,
      "the NVSwitch fabric is not up", "Start nvidia-fabricmanager, of the driver's own release"},
     {Code::kDriverNotUsable,
@@ -286,6 +304,11 @@ constexpr KnownError kKnownErrors[] = {
      "address|device-side assert triggered|unspecified launch failure",
      "", nullptr, "a kernel faulted on the GPU. That is most often a bug in the kernel",
      "Run it with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer"},
+    {Code::kOutOfMemory,
+     "unhandled system error|ncclsystemerror|error while creating shared memory segment", "",
+     nullptr, "NCCL could not get what it needs of the system, most often room in /dev/shm",
+     "Start the container with --shm-size=16g or --ipc=host. NCCL_DEBUG=INFO shows any other "
+     "cause"},
     {Code::kOutOfMemory,
      "cuda out of memory|hip out of memory|cuda_error_out_of_memory|cuda error: out of "
      "memory|hiperroroutofmemory|resource_exhausted: out of memory|cublas_status_alloc_failed",

@@ -50,8 +50,9 @@ class PasteReader {
     if (absl::StartsWith(line, "| NVIDIA-SMI")) {
       SetDriver(
           after(absl::StrContains(line, "Driver Version:") ? "Driver Version:" : "NVIDIA-SMI"));
-      if (const std::optional<Version> level = LeadingVersion(after("CUDA Version:")))
+      if (const std::optional<Version> level = LeadingVersion(after("CUDA Version:"))) {
         driver.cuda = level;
+      }
     } else if (key == "nvidia driver version") {
       SetDriver(value);
     } else if (key == "gpu models and configuration" ||
@@ -132,8 +133,10 @@ std::vector<Package> PackagesIn(PasteReader& reader) {
     Package& package = packages.emplace_back(
         Package{name, version, absl::StrCat("/nonexistent/", name, ".dist-info")});
     for (const TorchCompanion& companion : kTorchCompanions) {
-      if (name != companion.name || !MeetsPythonRange(version, companion.releases).value_or(false))
+      if (name != companion.name ||
+          !MeetsPythonRange(version, companion.releases).value_or(false)) {
         continue;
+      }
       package.requirements.push_back(
           {"torch",
            {},

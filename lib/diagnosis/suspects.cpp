@@ -20,8 +20,9 @@ namespace {
 
 bool IsPointedAt(const ElfLibrary& library, const Clues& clues) {
   if (absl::c_any_of(clues.missing,
-                     [&](const std::string& name) { return Contains(library.needed, name); }))
+                     [&](const std::string& name) { return Contains(library.needed, name); })) {
     return true;
+  }
   return !clues.symbols.empty() && absl::c_any_of(library.Imports(), [&](const Import& symbol) {
     return Contains(clues.symbols, std::string(symbol.name)) ||
            Contains(clues.symbols, std::string(symbol.version));
@@ -53,8 +54,9 @@ std::vector<Fault> FaultsOfSuspects(Environment& environment, const Clues& clues
       environment, [](const std::string& name) { return RulesOfPackage(name) != nullptr; });
   for (Subject& subject : subjects.all) {
     for (const std::string& path : subject.libraries) {
-      if (IsPointedAt(**environment.libraries().Read(path), clues))
+      if (IsPointedAt(**environment.libraries().Read(path), clues)) {
         subject.suspects.push_back(path);
+      }
     }
     environment.libraries().ReleasePages();
   }
@@ -85,8 +87,9 @@ std::vector<Fault> FaultsOfSuspects(Environment& environment, const Clues& clues
     if (subject.suspects.empty()) continue;
     // Here a file's fault counts, whichever other files the package has.
     for (const KernelFile& file : subject.facts.kernels) {
-      if (file.fault && Contains(subject.suspects, file.path))
+      if (file.fault && Contains(subject.suspects, file.path)) {
         subject.facts.faults.push_back(*file.fault);
+      }
     }
     AddFaultsOf(inventory, subject.facts, gpus, faults);
   }

@@ -69,8 +69,9 @@ struct ElfLibrary::Tables {
   void ReadHashTable() {
     const llvm::ArrayRef<std::uint8_t> bytes = Array<std::uint8_t>(llvm::ELF::SHT_GNU_HASH);
     if (bytes.size() < sizeof(ElfTypes::GnuHash) ||
-        !llvm::isAddrAligned(llvm::Align(8), bytes.data()))
+        !llvm::isAddrAligned(llvm::Align(8), bytes.data())) {
       return;
+    }
     const auto* table = reinterpret_cast<const ElfTypes::GnuHash*>(bytes.data());
     if (table->symndx > symbols.size() || table->maskwords == 0 || table->nbuckets == 0 ||
         sizeof *table + 8 * std::size_t{table->maskwords} +
@@ -114,14 +115,16 @@ struct ElfLibrary::Tables {
   }
 
   bool Serves(std::size_t index, const Import& wanted) const {
-    if (!symbols[index].isDefined() || StringAt(strings, symbols[index].st_name) != wanted.name)
+    if (!symbols[index].isDefined() || StringAt(strings, symbols[index].st_name) != wanted.name) {
       return false;
+    }
     const unsigned version = VersionOf(index);
     const auto name = defined_versions.find(version & llvm::ELF::VERSYM_VERSION);
     if (name == defined_versions.end()) return true;
     // A reference with no version takes the default one, or else the library's oldest.
-    if (wanted.version.empty())
+    if (wanted.version.empty()) {
       return (version & llvm::ELF::VERSYM_HIDDEN) == 0 || name->first == 2;
+    }
     return name->second == wanted.version;
   }
 };
@@ -134,8 +137,9 @@ absl::StatusOr<std::unique_ptr<ElfLibrary>> ElfLibrary::Open(const std::string& 
     return absl::DataLossError(Printable(path) + " is cut short or damaged");
   };
   // Opening a FIFO would block.
-  if (const FileInfo info = Stat(path); !info.is_file)
+  if (const FileInfo info = Stat(path); !info.is_file) {
     return info.Exists() ? damaged() : FileError(path, info.error);
+  }
   absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
   if (!file.ok()) return file.status();
   std::unique_ptr<ElfLibrary> library(new ElfLibrary(std::make_unique<Tables>()));
@@ -157,7 +161,12 @@ absl::StatusOr<std::unique_ptr<ElfLibrary>> ElfLibrary::Open(const std::string& 
   library->machine = NameOfMachine(tables.elf->getHeader().e_machine);
   library->size = static_cast<std::int64_t>(bytes.size());
   const auto sections = llvm::expectedToOptional(tables.elf->sections());
-  if (!sections) return damaged();
+  const auto segments = llvm::expectedToOptional(tables.elf->program_headers());
+  if (!sections || !segments) return damaged();
+  for (const ElfTypes::Phdr& segment : *segments) {
+    library->needs_executable_stack |=
+        segment.p_type == llvm::ELF::PT_GNU_STACK && (segment.p_flags & llvm::ELF::PF_X) != 0;
+  }
   for (const ElfTypes::Shdr& section : *sections) {
     tables.sections.emplace(section.sh_type, &section);
   }
@@ -213,8 +222,10 @@ bool ElfLibrary::Defines(const Import& symbol) const {
     return false;
   }
   const std::uint64_t word = tables.filter[symbol.hash / 64 % tables.filter.size()];
-  if ((word >> (symbol.hash % 64) & word >> ((symbol.hash >> tables.filter_shift) % 64) & 1U) == 0)
+  if ((word >> (symbol.hash % 64) & word >> ((symbol.hash >> tables.filter_shift) % 64) & 1U) ==
+      0) {
     return false;
+  }
   for (std::size_t i = tables.buckets[symbol.hash % tables.buckets.size()];
        i >= tables.first_hashed && i < tables.symbols.size(); ++i) {
     const std::uint32_t link = tables.chains[i - tables.first_hashed];

@@ -40,6 +40,7 @@ class ElfLibrary {
   std::string rpath;    // Searched before LD_LIBRARY_PATH, for its libraries' own needs too.
   std::string runpath;  // Searched after it. If set, `rpath` does not count.
   bool has_kernels = false;
+  bool needs_executable_stack = false;
   std::int64_t size = 0;
 
   // Weak ones are left out of these two.

@@ -93,8 +93,9 @@ std::vector<absl::Status> LibrarySearch::Changes() const {
   std::vector<absl::Status> changes;
   for (const auto& [path, library] : read_) {
     if (absl::Status status = library.ok() ? (*library)->Unchanged() : absl::OkStatus();
-        !status.ok())
+        !status.ok()) {
       changes.push_back(std::move(status));
+    }
   }
   return changes;
 }
@@ -132,8 +133,9 @@ std::string LibrarySearch::FindInSystem(const std::string& name, const std::stri
   for (auto [entry, end] = cache->second.equal_range(name); entry != end; ++entry) {
     paths.push_back(JoinPath(root, entry->second));
   }
-  for (const std::string& folder : DefaultFolders(machine))
+  for (const std::string& folder : DefaultFolders(machine)) {
     paths.push_back(JoinPath(JoinPath(root, folder), name));
+  }
   const auto found =
       absl::c_find_if(paths, [&](const std::string& path) { return Fits(path, machine); });
   return found != paths.end() ? *found : "";
@@ -141,8 +143,9 @@ std::string LibrarySearch::FindInSystem(const std::string& name, const std::stri
 
 std::string LibrarySearch::Find(const std::string& name, const OwnFolders& folders,
                                 const std::string& machine, bool without_variable) {
-  if (absl::StrContains(name, '/'))
+  if (absl::StrContains(name, '/')) {
     return Fits(InImage(name, search_), machine) ? InImage(name, search_) : "";
+  }
   const std::vector<std::string> none;
   for (const std::vector<std::string>* list :
        {folders.runpath.empty() ? &folders.rpath : &none, without_variable ? &none : &variable_,

@@ -103,8 +103,9 @@ class PathReader {
 
 std::string ImportPath::Find(const std::string& pattern) const {
   for (const std::string& folder : folders) {
-    if (const std::vector<std::string> found = Glob(folder, pattern); !found.empty())
+    if (const std::vector<std::string> found = Glob(folder, pattern); !found.empty()) {
       return found[0];
+    }
   }
   const std::string module = pattern.substr(0, pattern.find('/'));
   const auto home = mapped.find(module);

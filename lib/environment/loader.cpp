@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "lib/support/containers.h"
+#include "lib/support/strings.h"
 #include "lib/system/files.h"
 
 namespace isaprobe::internal {
@@ -120,8 +121,9 @@ std::vector<const LoadedLibrary*> Process::Closure(const std::string& path) cons
   std::vector<const LoadedLibrary*> all = {loaded_.at(path).get()};
   for (std::size_t next = 0; next < all.size(); ++next) {
     for (const std::string& name : all[next]->elf->needed) {
-      if (const auto found = loaded_.find(name); found != loaded_.end())
+      if (const auto found = loaded_.find(name); found != loaded_.end()) {
         AddOnce(all, found->second.get());
+      }
     }
   }
   return all;
@@ -139,9 +141,15 @@ void Process::FindCulprit(const LoadedLibrary& library, const Import& symbol,
       failure.hidden = own;
       return;
     }
+    // A C library's functions start with its name, as ncclMemFree of libnccl does.
+    const absl::string_view stem = Between(name, "lib", ".");
+    if (failure.provider.empty() && stem.size() > 2 && absl::StartsWith(symbol.name, stem)) {
+      failure.provider = used->second->path;
+    }
     for (const VersionNeeded& need : library.elf->VersionsNeeded()) {
-      if (need.library == name && need.version == symbol.version)
+      if (need.library == name && need.version == symbol.version) {
         failure.provider = used->second->path;
+      }
     }
   }
 }

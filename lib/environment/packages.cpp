@@ -29,8 +29,9 @@ std::vector<std::string> FieldsIn(const std::string& text, absl::string_view key
   for (absl::string_view line : absl::StrSplit(WithoutBom(text), '\n')) {
     if (line.empty() || line == "\r") break;
     if (line.size() <= key.size() || line[key.size()] != ':' ||
-        !absl::StartsWithIgnoreCase(line, key))
+        !absl::StartsWithIgnoreCase(line, key)) {
       continue;
+    }
     values.emplace_back(absl::StripAsciiWhitespace(line.substr(key.size() + 1)));
   }
   return values;

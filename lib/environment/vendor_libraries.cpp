@@ -43,9 +43,10 @@ std::string PipPackageOf(const std::string& library, int cuda) {
 }
 
 std::optional<Version> CudaOfLibrary(const std::string& name) {
-  if (!MatchesAny(name,
-                  "libcudart*.so.* libcublas*.so.* libnvrtc.so.* libnvJitLink.so.* libcupti.so.*"))
+  if (!MatchesAny(
+          name, "libcudart*.so.* libcublas*.so.* libnvrtc.so.* libnvJitLink.so.* libcupti.so.*")) {
     return std::nullopt;
+  }
   const std::optional<Version> version = LeadingVersion(Between(name, ".so.", ""));
   return version ? std::optional(Version{version->major}) : std::nullopt;
 }

@@ -179,8 +179,9 @@ void AddCudaTools(const std::vector<SmPlan>& plans, Session& session, Exports& e
     if (first == nullptr) first = plan;
     if (!nvidia.assembler->path.empty()) ptxas_by_sm[gpu.number] = nvidia.assembler->path;
   }
-  for (auto& variable : TritonVariablesFor(ptxas_by_sm))
+  for (auto& variable : TritonVariablesFor(ptxas_by_sm)) {
     exports.variables.push_back(std::move(variable));
+  }
   // XLA and CUDA builds take one toolkit, which is that of the oldest GPU.
   Tool ptxas;
   for (const auto& [gpu, plan] : plans) {

@@ -141,8 +141,9 @@ absl::StatusOr<doctor::Flags> ExportFlags(Session& session, FlagFormat format,
     for (const Finding& note : WarningsOf(decision)) SayOnce(warnings, note);
     doctor::Flags::Line& line = flags.lines.emplace_back();
     line.gpu = gpu.Name();
-    if (format == FlagFormat::kClang)
+    if (format == FlagFormat::kClang) {
       line.words = ClangFlags(plan, query.request, inventory, warnings);
+    }
     if (format == FlagFormat::kLlc) line.words = LlcFlags(plan, warnings);
     if (format == FlagFormat::kLit) line.words = LitFeatures(plan);
     if (format == FlagFormat::kMlir) SetMlirFlags(plan, inventory, line, warnings);

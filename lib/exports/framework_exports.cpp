@@ -105,8 +105,9 @@ void FitToFrameworks(Session& session, const std::vector<Gpu>& gpus, Variables& 
     const bool steers =
         absl::c_any_of(frameworks, [&](const Framework& each) { return Steers(name, each); });
     if (steers &&
-        (!named_ptxas || (absl::StartsWith(name, "TRITON_") && !PicksATool(name, frameworks))))
+        (!named_ptxas || (absl::StartsWith(name, "TRITON_") && !PicksATool(name, frameworks)))) {
       continue;
+    }
     std::string harmed = name == "CUDA_HOME" ? TorchAgainst(inventory, variable.second) : "";
     if (harmed.empty() && !session.from_snapshot() &&
         (steers || name == "CUDA_HOME" || name == "LD_LIBRARY_PATH") &&

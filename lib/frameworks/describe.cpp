@@ -34,8 +34,9 @@ doctor::FrameworkVerdict DescribeVerdict(const Inventory& inventory, const Gpu& 
        {&verdict.failures, &verdict.unknowns, &verdict.warnings}) {
     absl::c_copy(Worded(*findings, audience), std::back_inserter(shown.notes));
   }
-  if (verdict.tool && verdict.tool->version.major > 0)
+  if (verdict.tool && verdict.tool->version.major > 0) {
     shown.assembler = Tool{verdict.tool->path, verdict.tool->version, "", 0};
+  }
   return shown;
 }
 

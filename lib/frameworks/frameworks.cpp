@@ -105,12 +105,14 @@ Verdict JudgeWhole(const Inventory& inventory, const Framework& framework, const
     // Its own rules have the last word where they found a fault, or know better than the headers.
     if (verdict.outcome() != Outcome::kWorks && !has_no_platform &&
         (!verdict.failures.empty() || FindFinding(general.failures, Code::kNoKernels) != nullptr) &&
-        package.faults.empty())
+        package.faults.empty()) {
       continue;
+    }
     for (Finding& failure : general.failures) SayOnce(verdict.failures, std::move(failure));
     for (Finding& unknown : general.unknowns) SayOnce(verdict.unknowns, std::move(unknown));
-    if (FindFinding(verdict.warnings, Code::kRouteJit) == nullptr)
+    if (FindFinding(verdict.warnings, Code::kRouteJit) == nullptr) {
       absl::c_move(general.warnings, std::back_inserter(verdict.warnings));
+    }
   }
   return verdict;
 }
@@ -120,8 +122,9 @@ const Framework* FrameworkOf(const Inventory& inventory, const std::string& pack
   const Framework* found = nullptr;
   for (const Framework& framework : FrameworksOf(inventory)) {
     if (IsPartOf({package, "", ""}, framework) &&
-        (found == nullptr || framework.vendor == gpu.vendor()))
+        (found == nullptr || framework.vendor == gpu.vendor())) {
       found = &framework;
+    }
   }
   return found;
 }
@@ -217,21 +220,24 @@ Verdict JudgeFramework(const Inventory& inventory, const Framework& framework, c
   Remedy remedy;
   for (Finding& failure : verdict.failures) {
     if (!failure.remedy.empty()) continue;
-    if (remedy.empty() && verdict.tool_at_fault)
+    if (remedy.empty() && verdict.tool_at_fault) {
       remedy = ToolRemedy(inventory, framework, gpu, *verdict.tool);
+    }
     if (remedy.empty()) remedy = OtherRelease(inventory, framework, gpu);
     failure.remedy = remedy;
     if (failure.code == Code::kDriverTooOld) failure.remedy.AddSentence("Or update the driver");
   }
-  if (!verdict.not_for_this_gpu)
+  if (!verdict.not_for_this_gpu) {
     absl::c_copy(framework.notes, std::back_inserter(verdict.warnings));
+  }
   AddDriver(inventory, gpu, verdict);
   return verdict;
 }
 
 Verdict JudgePackage(const Inventory& inventory, const PackageFacts& package, const Gpu& gpu) {
-  if (const Framework* framework = FrameworkOf(inventory, package.name, gpu))
+  if (const Framework* framework = FrameworkOf(inventory, package.name, gpu)) {
     return JudgeFramework(inventory, *framework, gpu);
+  }
   Verdict verdict;
   JudgeOnGpu(inventory, package, gpu, verdict);
   for (Finding& failure : verdict.failures) {
@@ -240,8 +246,9 @@ Verdict JudgePackage(const Inventory& inventory, const PackageFacts& package, co
     for (const PackageFacts& other : PackagesOf(inventory)) {
       const Framework* framework = FrameworkOf(inventory, other.name, gpu);
       if (framework == nullptr ||
-          (!Contains(other.pinned_by, package.name) && !Contains(package.pinned_by, other.name)))
+          (!Contains(other.pinned_by, package.name) && !Contains(package.pinned_by, other.name))) {
         continue;
+      }
       for (const Finding& theirs : JudgeWhole(inventory, *framework, gpu).failures) {
         if (theirs.remedy.empty()) failure.remedy = OtherRelease(inventory, *framework, gpu);
       }

@@ -66,8 +66,9 @@ void CheckCudnn(const Package& plugin, const std::string& path, Framework& jax) 
   const std::optional<Version> found = FirstVersion(RealPath(path), R"(\.so\.(\d+\.\d+)[.\d]*$)");
   std::optional<Version> needed;
   for (const Requirement& need : plugin.requirements) {
-    if (absl::StartsWith(need.name, "nvidia-cudnn"))
+    if (absl::StartsWith(need.name, "nvidia-cudnn")) {
       needed = FirstVersion(need.range, R"(>=(\d+\.\d+))");
+    }
   }
   if (!found || !needed || *found >= *needed) return;
   jax.faults.push_back(
@@ -178,8 +179,9 @@ void JudgeJax(Judgement& judgement) {
   // With the wrong plugin, its tools are beside the point.
   if (judgement.verdict().failures.size() > jax.faults.size()) return;
   if (PredatesRecords(jax)) judgement.CannotJudge("is older than any release that is recorded");
-  if (judgement.gpu().gfx() != nullptr && !jax.kernel_file.empty())
+  if (judgement.gpu().gfx() != nullptr && !jax.kernel_file.empty()) {
     judgement.CheckKernels(jax.kernels);
+  }
   if (judgement.gpu().sm() == nullptr || jax.tools.empty()) return;
   const SmTarget gpu = judgement.gpu().sm()->With(SmSuffix::kBase);
   judgement.verdict().tool = jax.tools[0];

@@ -137,8 +137,9 @@ class WheelChecker {
     }
     const auto* row = absl::c_find_if(
         kRocmPlugins, [&](const RocmPlugin& each) { return each.rocm == rocm.major; });
-    if (row == std::end(kRocmPlugins))
+    if (row == std::end(kRocmPlugins)) {
       return {"We know of no JAX plugin for ROCm ", rocm.major, ": see AMD's own index"};
+    }
     const auto& [major, family, release] = *row;
     return PipInstall("jax==", release, " ", family, "-plugin==", release, " ", family,
                       "-pjrt==", release);
@@ -295,12 +296,14 @@ std::vector<Wheel> JaxWheelsIn(const Environment& environment) {
   std::vector<Wheel> wheels;
   for (const Package& package : environment.packages()) {
     if (RulesOfPackage(package.name) != jax || environment.Find(package.name) != &package ||
-        absl::EndsWith(package.metadata, ".no-info"))
+        absl::EndsWith(package.metadata, ".no-info")) {
       continue;
+    }
     Wheel& wheel = wheels.emplace_back(Wheel{package.name, package.version, package.Tags(), {}});
     for (const Requirement& need : package.requirements) {
-      if (need.marker.empty() && RulesOfPackage(need.name) == jax)
+      if (need.marker.empty() && RulesOfPackage(need.name) == jax) {
         wheel.needs.push_back(need.Spec());
+      }
     }
   }
   return wheels;

@@ -34,8 +34,9 @@ void LibraryLoad::Open(const std::string& path) {
   if (!failure) {
     for (const LoadedLibrary* library : process_.Closure(path)) {
       const std::string name = BaseName(library->path);
-      if (IsNvidiaLibrary(name) || IsAmdLibrary(name))
+      if (IsNvidiaLibrary(name) || IsAmdLibrary(name)) {
         framework_.libraries.emplace(name, library->path);
+      }
     }
   } else if (failure->kind == LoadFailure::Kind::kMissing) {
     for (const std::string& name : failure->what) NoteMissing(name);
@@ -61,8 +62,9 @@ std::string LibraryLoad::FindAsPathfinder(const std::string& name) const {
   const auto under = [&](const char* variable) {
     std::vector<std::string> folders;
     for (const Place& root : search.Folders(variable)) {
-      for (const char* folder : {"lib64", "lib", "nvvm/lib64"})
+      for (const char* folder : {"lib64", "lib", "nvvm/lib64"}) {
         folders.push_back(JoinPath(root.path, folder));
+      }
     }
     return FirstFileIn(folders, name);
   };
@@ -101,8 +103,9 @@ std::map<std::string, Finding> UnmetNvidiaPins(const Environment& environment,
         absl::StartsWith(need.name, "nvidia-") ? environment.Find(need.name) : nullptr;
     // The compiler is judged by what it can do.
     if (have == nullptr || absl::StrContains(need.name, "nvcc") || need.name == "nvidia-nvvm" ||
-        need.Accepts(have->version))
+        need.Accepts(have->version)) {
       continue;
+    }
     unmet.emplace(need.name,
                   Finding{Code::kFrameworkUnfit,
                           Printable(absl::StrCat(package.Label(), " needs ", need.Spec(), ", not ",

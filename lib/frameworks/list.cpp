@@ -22,7 +22,7 @@ namespace isaprobe::internal {
 ISAPROBE_FRAMEWORKS(ISAPROBE_DECLARE)
 
 absl::Span<const Rules* const> AllRules() {
-  static const Rules* const kAll[] = {ISAPROBE_FRAMEWORKS(ISAPROBE_ADDRESS)};
+  static constexpr const Rules* kAll[] = {ISAPROBE_FRAMEWORKS(ISAPROBE_ADDRESS)};
   return kAll;
 }
 

@@ -44,8 +44,9 @@ void CheckNumpy(const Environment& environment, Framework& numba) {
   if (const Package* core = environment.Find("numba")) {
     for (const Requirement& need : core->requirements) {
       if (need.name == "numpy" && need.AppliesTo(environment.marker_values()) &&
-          !need.range.empty())
+          !need.range.empty()) {
         ranges.push_back(need.range);
+      }
     }
   }
   if (MeetsPythonRange(numba.version, kReleasesWithRowStack).value_or(false)) {
@@ -53,8 +54,9 @@ void CheckNumpy(const Environment& environment, Framework& numba) {
     for (std::string& range : ranges) {
       std::vector<std::string> kept;
       for (const std::string& bound : SplitOn(range, ",")) {
-        if (bound[0] != '<' || !MeetsPythonRange("2.5", bound).value_or(false))
+        if (bound[0] != '<' || !MeetsPythonRange("2.5", bound).value_or(false)) {
           kept.push_back(bound);
+        }
       }
       range = absl::StrJoin(kept, ",");
     }

@@ -63,15 +63,17 @@ Reading ReadAll(Environment& environment) {
            RulesOfPackage(package) == RulesOfPackage(required);
   });
   for (const Framework& framework : reading.frameworks) {
-    if (Subject* subject = subjects.Find(framework.package))
+    if (Subject* subject = subjects.Find(framework.package)) {
       subject->retries_with_wheels = framework.retries_with_wheels;
+    }
   }
   auto loaded = JudgeLoading(environment, subjects, opened);
   if (!environment.import_path().folders.empty()) JudgeCondaPins(environment, subjects);
 
   reading.facts.unknowns = std::move(subjects.unknowns);
-  for (const absl::Status& change : environment.libraries().Changes())
+  for (const absl::Status& change : environment.libraries().Changes()) {
     reading.facts.unknowns.push_back(Unreadable(change));
+  }
   for (Subject& subject : subjects.all) reading.facts.packages.push_back(std::move(subject.facts));
   std::vector<PackageFacts>& packages = reading.facts.packages;
   absl::c_sort(packages,

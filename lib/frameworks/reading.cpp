@@ -52,8 +52,10 @@ std::optional<Framework> FindFramework(Environment& environment, const char* nam
   }
   // An editable install keeps its metadata apart from its files.
   for (const std::string& each : names) {
-    if (claims.empty() && environment.Find(each) != nullptr && environment.Find(each)->IsEditable())
+    if (claims.empty() && environment.Find(each) != nullptr &&
+        environment.Find(each)->IsEditable()) {
       claims.push_back(environment.Find(each));
+    }
   }
   if (claims.empty() && init.empty()) return std::nullopt;
   if (!init.empty()) {

@@ -55,8 +55,9 @@ void ReadTensorflow(Environment& environment, std::vector<Framework>& found) {
   const std::string library = JoinPath(tensorflow->folder, "libtensorflow_framework.so.2");
   for (const auto& [cuda, names] : kTensorflowLibraries) {
     if (tensorflow->unread || tensorflow->cpu_only || !cudnn ||
-        tensorflow->runtime != Version{cuda})
+        tensorflow->runtime != Version{cuda}) {
       continue;
+    }
     LibraryLoad load(environment, *tensorflow);
     for (const std::string& name : SplitOn(names, " ")) load.OpenByName(name, library);
     load.OpenByName(absl::StrCat("libcudnn.so.", cudnn->major), library);
@@ -68,18 +69,20 @@ void ReadTensorflow(Environment& environment, std::vector<Framework>& found) {
 
 void JudgeTensorflow(Judgement& judgement) {
   const Framework& tensorflow = judgement.framework();
-  if (tensorflow.kernel_file.empty())
+  if (tensorflow.kernel_file.empty()) {
     return judgement.CannotJudge(
         "does not say which CUDA it is built for, or names one that we do not know");
+  }
   judgement.CheckDriverFor(tensorflow.runtime.value_or(Version{}));
 }
 
 Remedy OtherTensorflow(const Inventory& /*inventory*/, const Framework& tensorflow,
                        const Gpu& gpu) {
   if (gpu.sm() == nullptr) return "Install tensorflow-rocm in its place, from AMD's own index";
-  if (!tensorflow.cpu_only)
+  if (!tensorflow.cpu_only) {
     return absl::StrCat("Install a build of TensorFlow for ", gpu.Name(),
                         " and this driver, such as NVIDIA's container");
+  }
   return {"Uninstall tensorflow-cpu, then ",
           Install{Install::With::kPip, "'tensorflow[and-cuda]'"}};
 }

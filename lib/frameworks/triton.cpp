@@ -215,8 +215,9 @@ void CheckLinkName(Environment& environment, Framework& triton) {
   std::vector<std::string> folders = {DirName(driver),
                                       JoinPath(triton.folder, "backends/nvidia/lib")};
   for (const char* variable : {"TRITON_LIBCUDA_PATH", "LIBRARY_PATH"}) {
-    for (const Place& folder : environment.search().Folders(variable))
+    for (const Place& folder : environment.search().Folders(variable)) {
       folders.push_back(folder.path);
+    }
   }
   for (const char* folder :
        {"/usr/" ISAPROBE_MULTIARCH_LIB, "/usr/lib64", "/usr/lib", "/usr/local/lib"}) {
@@ -330,12 +331,14 @@ void JudgeTriton(Judgement& judgement) {
   const Framework& triton = judgement.framework();
   if (LeadingVersion(triton.version) < kRecordedTritons[0].version) {
     if (judgement.gpu().sm() != nullptr && !triton.tools.empty() &&
-        !judgement.CheckAssembler(kPtxas, judgement.gpu().sm()->With(SmSuffix::kBase)))
+        !judgement.CheckAssembler(kPtxas, judgement.gpu().sm()->With(SmSuffix::kBase))) {
       return;
+    }
     return judgement.CannotJudge("is older than any release that is recorded");
   }
-  if (!HasBitcode(judgement, judgement.gpu().gfx() != nullptr ? "device-libs" : "libdevice"))
+  if (!HasBitcode(judgement, judgement.gpu().gfx() != nullptr ? "device-libs" : "libdevice")) {
     return;
+  }
   if (LeadingVersion(triton.version) > std::end(kRecordedTritons)[-1].version &&
       Release(*LeadingVersion(triton.version)) != Release(std::end(kRecordedTritons)[-1].version)) {
     judgement.CannotJudge("is newer than any release that is recorded");
@@ -437,13 +440,15 @@ std::vector<std::pair<std::string, std::string>> TritonVariablesFor(
     const std::map<int, std::string>& ptxas_by_sm) {
   int second_from = std::numeric_limits<int>::max();
   for (const RecordedTriton& row : kRecordedTritons) {
-    if (absl::string_view(row.second_variable) == kSecondVariable)
+    if (absl::string_view(row.second_variable) == kSecondVariable) {
       second_from = std::min(second_from, row.second_from);
+    }
   }
   std::vector<std::pair<std::string, std::string>> variables;
   if (ptxas_by_sm.empty()) return variables;
-  if (const auto& [newest, ptxas] = *ptxas_by_sm.rbegin(); newest >= second_from)
+  if (const auto& [newest, ptxas] = *ptxas_by_sm.rbegin(); newest >= second_from) {
     variables.emplace_back(kSecondVariable, ptxas);
+  }
   variables.emplace_back(kPtxasVariable, ptxas_by_sm.begin()->second);
   return variables;
 }

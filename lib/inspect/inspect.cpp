@@ -86,9 +86,10 @@ class Inspector {
       const std::size_t first = inspection_.files.size();
       for (const auto& [path, why] : folders[i].unreadable) AddFault(path, "", CannotRead(why));
       for (const std::string& path : folders[i].files) {
-        if (IsAskedToStop())
+        if (IsAskedToStop()) {
           return AddFault(path, "",
                           CannotRead(absl::CancelledError("the caller stopped the inspection")));
+        }
         AddFile(path, /*named=*/path == paths[i]);
         if (options.progress) options.progress(++done, total);
       }
@@ -120,11 +121,13 @@ class Inspector {
   Inspection Finish() && {
     std::map<std::string, std::vector<const InspectedFile*>> members;
     for (const InspectedFile& file : inspection_.files) {
-      if (!file.package.empty() && (!file.targets.empty() || !file.verdicts.empty()))
+      if (!file.package.empty() && (!file.targets.empty() || !file.verdicts.empty())) {
         members[file.package].push_back(&file);
+      }
     }
-    for (const auto& [name, files] : members)
+    for (const auto& [name, files] : members) {
       inspection_.packages.push_back(JudgeMembers(name, files));
+    }
     const auto worst = [](const doctor::InspectedPackage& package) {
       CodeVerdict::Result result = CodeVerdict::Result::kNative;
       for (const CodeVerdict& verdict : package.verdicts) result = std::max(result, verdict.result);
@@ -152,8 +155,9 @@ class Inspector {
                                         const std::vector<const InspectedFile*>& members) {
     doctor::InspectedPackage package{name, {}};
     PackageKind kind{python_packages_.count(name) > 0};
-    if (kind.is_python)
+    if (kind.is_python) {
       kind.nvidia_release = CudaOfWheel(NormalPackageName(name.substr(0, name.find(' '))));
+    }
     for (std::size_t i = 0; i < loaders_.size(); ++i) {
       std::vector<JudgedFile> files;
       for (const InspectedFile* file : members) {

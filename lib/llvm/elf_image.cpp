@@ -102,8 +102,9 @@ absl::string_view ElfImage::ConstantsAt(std::uint64_t address) const {
 
 absl::StatusOr<ElfImage> ReadElfImage(const std::string& path) {
   absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
-  if (!file.ok())
+  if (!file.ok()) {
     return absl::UnavailableError(absl::StrCat("cannot be read: ", file.status().message()));
+  }
   const auto storage = std::make_shared<ImageStorage>();
   storage->file = std::move(*file);
   const llvm::StringRef bytes(storage->file->bytes().data(), storage->file->bytes().size());

@@ -73,8 +73,9 @@ std::vector<std::string> RecordedRocmTargets(Version version) {
   std::vector<std::string> targets;
   for (const RocmRelease* row = kRocmReleases; row <= &RocmReleaseOf(version); ++row) {
     for (const std::string& name : SplitOn(row->added, " ")) targets.push_back("gfx" + name);
-    for (const std::string& name : SplitOn(row->dropped, " "))
+    for (const std::string& name : SplitOn(row->dropped, " ")) {
       targets = Without(targets, {"gfx" + name});
+    }
   }
   return targets;
 }
@@ -90,7 +91,7 @@ RuntimeSupport SupportOf(const std::optional<Version>& version, const HipLibrary
                          const std::string& processor) {
   using Answer = RuntimeSupport::Answer;
   const std::string name = version ? "ROCm " + version->ToString() : Printable(hip.path);
-  const RuntimeSupport no{Answer::kNo, absl::StrCat(name, " cannot load ", processor, " code")};
+  RuntimeSupport no{Answer::kNo, absl::StrCat(name, " cannot load ", processor, " code")};
   if (!hip.targets.empty()) return Contains(hip.targets, processor) ? RuntimeSupport{} : no;
   if (!version && hip.problem.empty()) return {};
   const bool is_listed = version && Contains(RecordedRocmTargets(*version), processor);
@@ -98,8 +99,9 @@ RuntimeSupport SupportOf(const std::optional<Version>& version, const HipLibrary
   const std::string doubt =
       absl::StrCat("it is not known whether ", name, " loads ", processor, " code");
   if (!hip.problem.empty()) return {Answer::kUnknown, absl::StrCat(doubt, ": ", hip.problem)};
-  if (Release(*version) > kNewestRocm.version)
+  if (Release(*version) > kNewestRocm.version) {
     return {Answer::kUnknown, doubt + ": it is newer than any that we know"};
+  }
   return is_listed ? RuntimeSupport{} : RuntimeSupport{Answer::kUnknown, doubt};
 }
 

@@ -17,8 +17,9 @@ using internal::Outcomes;
 // A refusal is a failure, and a tool that could not be asked leaves the answer unknown.
 void AddStatus(const absl::Status& status, Outcomes& outcomes) {
   if (absl::IsInvalidArgument(status)) return outcomes.AddBadInput();
-  if (!status.ok())
+  if (!status.ok()) {
     outcomes.Add(absl::IsFailedPrecondition(status) ? Outcome::kFails : Outcome::kUnknown);
+  }
 }
 
 }  // namespace
@@ -67,8 +68,9 @@ int ExitStatus(const Pins& pins) {
     if (note.code == NameOf(internal::Code::kNotExamined)) outcomes.Add(Outcome::kUnknown);
   }
   // A pin of a project that has no checkout here was not asked about.
-  for (const Pin& pin : pins.pins)
+  for (const Pin& pin : pins.pins) {
     outcomes.Add(pin.state == Pin::State::kDiffers ? Outcome::kFails : Outcome::kWorks);
+  }
   return outcomes.ExitStatus();
 }
 

@@ -112,8 +112,9 @@ void PackageTable(const std::vector<doctor::JudgedPackage>& packages, Page& page
   };
   std::vector<std::string> columns;
   for (const doctor::JudgedPackage& package : packages) {
-    for (const doctor::FrameworkVerdict& verdict : package.verdicts)
+    for (const doctor::FrameworkVerdict& verdict : package.verdicts) {
       AddOnce(columns, column_of(verdict));
+    }
   }
   if (columns.size() < (page.verbose() ? 1 : 2)) return;
   std::vector<std::vector<Page::Cell>> rows = {{{"Package", Ink::kBold}, {"Version", Ink::kBold}}};
@@ -127,8 +128,9 @@ void PackageTable(const std::vector<doctor::JudgedPackage>& packages, Page& page
       Page::Cell& cell = row[2 + (absl::c_find(columns, column_of(verdict)) - columns.begin())];
       const int result = static_cast<int>(verdict.result);
       if (cell.ink == Ink::kBad ||
-          (cell.ink == Ink::kWarn && verdict.result == ShownResult::kWorks))
+          (cell.ink == Ink::kWarn && verdict.result == ShownResult::kWorks)) {
         continue;
+      }
       cell = {kOutcomeNames[result], kOutcomeInks[result]};
     }
     rows.push_back(std::move(row));
@@ -142,8 +144,9 @@ std::string PackagesSummary(const std::vector<doctor::JudgedPackage>& packages) 
     const auto is_unknown = [](const doctor::FrameworkVerdict& each) {
       return each.result == ShownResult::kUnknown;
     };
-    if (package.verdicts.empty() || absl::c_any_of(package.verdicts, is_unknown))
+    if (package.verdicts.empty() || absl::c_any_of(package.verdicts, is_unknown)) {
       unknown.push_back(package.name);
+    }
   }
   const std::size_t judged = packages.size() - unknown.size();
   return absl::StrCat(

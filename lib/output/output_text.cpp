@@ -118,8 +118,9 @@ std::string ToText(const Checks& checks, TextStyle style) {
     }
     // One command often cures several lines in a row.
     if (!note.remedy.empty() && std::exchange(last_fix, note.remedy) == note.remedy &&
-        !style.verbose)
+        !style.verbose) {
       note.remedy = "As above";
+    }
     page.NoteRows(internal::kGradeNames[grade], note, kInks[grade]);
     if (result.grade == CheckResult::Grade::kFail) ++failed;
   }

@@ -60,8 +60,9 @@ std::string ToMarkdown(const Report& report, const std::vector<std::string>& pri
         label, ": `", absl::StrReplaceAll(internal::Printable(shown), {{"`", "'"}}), "`"));
   };
   std::vector<std::string> gpus;
-  for (const Device& device : report.devices)
+  for (const Device& device : report.devices) {
     internal::AddOnce(gpus, absl::StrCat(device.gpu, " ", device.name));
+  }
   for (const Answer& answer : report.plans.answers) {
     if (report.devices.empty()) gpus.push_back(answer.gpu + " (named)");
   }
@@ -72,23 +73,27 @@ std::string ToMarkdown(const Report& report, const std::vector<std::string>& pri
   if (report.rocm.version) add("- ROCm", report.rocm.version->ToString());
   std::vector<std::string> tools;
   for (const Candidate& candidate : report.candidates) {
-    if (!candidate.version.empty())
+    if (!candidate.version.empty()) {
       internal::AddOnce(tools, absl::StrCat(candidate.kind, " ", candidate.version));
+    }
   }
   if (!tools.empty()) add("- Tools", absl::StrJoin(tools, ", "));
 
   std::vector<Note> notes = report.diagnosis.causes;
   for (const Note& problem : report.problems) {
-    if (absl::c_none_of(
-            notes, [&](const Note& each) { return absl::EndsWith(each.message, problem.message); }))
+    if (absl::c_none_of(notes, [&](const Note& each) {
+          return absl::EndsWith(each.message, problem.message);
+        })) {
       notes.push_back(problem);
+    }
   }
   for (std::size_t i = 0; i < notes.size() && i < kMostNotes; ++i) {
     add(i < report.diagnosis.causes.size() ? "- **Cause**" : "- **Fails**", notes[i].message);
     if (!notes[i].remedy.empty()) add("  - Fix", notes[i].remedy);
   }
-  if (notes.size() > kMostNotes)
+  if (notes.size() > kMostNotes) {
     lines.push_back(absl::StrCat("- And ", notes.size() - kMostNotes, " more"));
+  }
 
   std::vector<std::string> working;
   std::size_t shown = 0;
@@ -106,8 +111,9 @@ std::string ToMarkdown(const Report& report, const std::vector<std::string>& pri
       add("- Package", absl::StrCat(label, ": ", absl::StrJoin(trouble, ", ")));
     }
   }
-  if (!working.empty())
+  if (!working.empty()) {
     add(shown > 0 ? "- Other packages" : "- Packages", absl::StrJoin(working, ", "));
+  }
   return absl::StrJoin(lines, "\n") + "\n";
 }
 

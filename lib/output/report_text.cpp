@@ -169,15 +169,17 @@ std::string ToText(const Report& report, TextStyle style) {
   if (!report.problems.empty()) page.Heading("What is wrong", Ink::kBad);
   std::string last_fix;
   for (Note note : report.problems) {
-    if (!note.remedy.empty() && std::exchange(last_fix, note.remedy) == note.remedy)
+    if (!note.remedy.empty() && std::exchange(last_fix, note.remedy) == note.remedy) {
       note.remedy = "As above";
+    }
     page.NoteRows("fails", note, Ink::kBad);
   }
   if (report.frameworks) internal::FrameworkRows(*report.frameworks, page);
   if (style.verbose) internal::PackageTable(report.packages, page);
   MachineRows(report, page);
-  if (!report.packages.empty() && !report.plans.answers.empty())
+  if (!report.packages.empty() && !report.plans.answers.empty()) {
     page.Row("packages", internal::PackagesSummary(report.packages));
+  }
   if (!report.frameworks) page.Row("frameworks", "unknown: the snapshot does not have them");
   if (report.plans.answers.empty()) InstalledRows(report, page);
   for (const Answer& answer : report.plans.answers) {

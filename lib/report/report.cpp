@@ -185,11 +185,12 @@ absl::StatusOr<doctor::Diagnosis> MakeDiagnosis(Session& session, absl::string_v
                                                 const std::vector<std::string>& programs) {
   for (const std::string& program : programs) {
     const absl::Status status = ElfLibrary::Open(LocateProgram(program, session.search())).status();
-    if (!status.ok())
+    if (!status.ok()) {
       return Refusal(
           Code::kCannotRead,
           absl::StrCat(Quoted(program), " is not a program or shared library that can be read"),
           "Name the compiled file itself, and not a script");
+    }
   }
   if (error_text.size() > kMaxErrorBytes) {
     return Refusal(Code::kBadUsage,

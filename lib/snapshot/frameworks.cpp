@@ -51,10 +51,11 @@ Json KernelFileJson(const KernelFile& file) {
   std::vector<std::string> containers;
   for (const auto& [container, count] : file.containers) {
     std::string& text = containers.emplace_back(absl::StrCat(count));
-    for (const Image& image : container)
+    for (const Image& image : container) {
       absl::StrAppend(&text, " ", ImageWord(image), image.needs_zstd ? "/zstd" : "",
                       image.is_unlinked ? "/unlinked" : "",
                       image.compression ? absl::StrCat("/bundle", *image.compression) : "");
+    }
   }
   return Json({{"path", file.path},
                {"containers", containers},
@@ -83,8 +84,9 @@ KernelFile ReadKernelFile(const JsonReader& json) {
         container.back().needs_zstd = needs_zstd;
       }
     }
-    if (count == 0 || container.size() + 1 != words.size())
+    if (count == 0 || container.size() + 1 != words.size()) {
       json.Reject("containers", "is not a valid list");
+    }
     file.containers[container] = count;
   }
   for (const Finding& fault : ReadNotes(json, "faults")) file.fault = fault;
@@ -217,8 +219,9 @@ EnvironmentFacts ReadEnvironmentFacts(const JsonReader& parent) {
     PackageFacts package{json.Text("name"),      json.Text("version"), json.Text("root"),
                          json.Text("installer"), json.Text("machine"), json.VersionIn("glibc"),
                          json.VersionIn("cuda"), json.Flag("spare")};
-    for (const JsonReader& file : json.Objects("kernels"))
+    for (const JsonReader& file : json.Objects("kernels")) {
       package.kernels.push_back(ReadKernelFile(file));
+    }
     package.rocm = json.VersionIn("rocm");
     package.hip = ReadHipLibraryJson(json.Object("hip"));
     package.pinned_by = json.Texts("pinned_by");

@@ -255,8 +255,9 @@ absl::StatusOr<Inventory> ReadSnapshot(absl::string_view bytes, absl::string_vie
   if (root.Flag("has_frameworks")) {
     inventory.frameworks = ReadList(root, "frameworks", ReadFramework);
   }
-  if (root.Has("environment"))
+  if (root.Has("environment")) {
     inventory.environment = ReadEnvironmentFacts(root.Object("environment"));
+  }
   inventory.variables = root.TextMap("variables");
   if (root.problem().empty()) return inventory;
   return Refusal(Code::kBadSnapshot,

@@ -12,8 +12,9 @@ std::optional<ElfHeader> ReadWholeElf(absl::string_view bytes) {
   const auto elf =
       llvm::expectedToOptional(llvm::object::ELF64LEFile::create({bytes.data(), bytes.size()}));
   if (!elf || !elf->getHeader().checkMagic() ||
-      elf->getHeader().getFileClass() != llvm::ELF::ELFCLASS64)
+      elf->getHeader().getFileClass() != llvm::ELF::ELFCLASS64) {
     return std::nullopt;
+  }
   const auto sections = llvm::expectedToOptional(elf->sections());
   const auto segments = llvm::expectedToOptional(elf->program_headers());
   if (!sections || !segments) return std::nullopt;

@@ -84,12 +84,14 @@ absl::StatusOr<std::unique_ptr<MappedFile>> MappedFile::Open(const std::string& 
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
   struct stat status = {};
   if (fstat(descriptor, &status) != 0) return FileError(path, errno);
-  if (!S_ISREG(status.st_mode))
+  if (!S_ISREG(status.st_mode)) {
     return absl::FailedPreconditionError(Printable(path) + ": not a regular file");
+  }
   const auto size = static_cast<std::size_t>(status.st_size);
-  if (size > limit)
+  if (size > limit) {
     return absl::FailedPreconditionError(
         absl::StrCat(Printable(path), ": larger than the limit of ", limit, " bytes"));
+  }
   std::unique_ptr<MappedFile> file(new MappedFile());
   file->path_ = path;
   if (size == 0) return file;

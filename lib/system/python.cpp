@@ -86,8 +86,10 @@ void AddInterpreter(const std::string& program, std::size_t first, Search& searc
   const absl::StatusOr<std::string> venv = ReadFile(JoinPath(prefix, "pyvenv.cfg"));
   const std::optional<Version> version = PythonVersionIn(BaseName(RealPath(program)));
   AddPrefix({prefix, kOrigin}, search, python, version);
-  if (venv.ok() && !absl::EqualsIgnoreCase(Setting(*venv, "include-system-site-packages"), "true"))
+  if (venv.ok() &&
+      !absl::EqualsIgnoreCase(Setting(*venv, "include-system-site-packages"), "true")) {
     return;
+  }
   std::vector<Place>& sites = python.site_packages;
   const auto own_end = static_cast<std::ptrdiff_t>(sites.size());
   AddUserSite(search, python);
@@ -101,8 +103,9 @@ void AddInterpreter(const std::string& program, std::size_t first, Search& searc
   const bool is_in_image = !home.empty() && Stat(search.System(home)).is_folder;
   const std::string base =
       is_in_image ? DirName(search.System(home)) : DirName(DirName(RealPath(program)));
-  if (base != prefix && base != DirName(DirName(program)))
+  if (base != prefix && base != DirName(DirName(program))) {
     AddPrefix({base, kOrigin}, search, python, version);
+  }
 }
 
 std::string InterpreterIn(const std::vector<Place>& folders) {
@@ -111,8 +114,9 @@ std::string InterpreterIn(const std::vector<Place>& folders) {
       // In an image, a virtual environment's link to its interpreter may lead nowhere from here.
       const std::string path = JoinPath(folder.path, name);
       if (Stat(path).executable ||
-          (ReadLink(path) && Stat(DirName(folder.path) + "/pyvenv.cfg").is_file))
+          (ReadLink(path) && Stat(DirName(folder.path) + "/pyvenv.cfg").is_file)) {
         return path;
+      }
     }
   }
   return "";

@@ -87,9 +87,10 @@ absl::Status CheckLibraryFile(const std::string& path) {
   constexpr std::size_t kStep = std::size_t{512} << 10;
   constexpr std::size_t kRun = 4096;
   const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
-  if (!file.ok())
+  if (!file.ok()) {
     return absl::UnavailableError(
         absl::StrCat(Printable(path), " cannot be opened: ", file.status().message()));
+  }
   bool is_whole = ReadWholeElf((*file)->bytes()).has_value();
   const absl::string_view code = is_whole ? SectionIn((*file)->bytes(), ".text") : "";
   for (std::size_t at = 0; is_whole && at + kRun <= code.size(); at += kStep) {

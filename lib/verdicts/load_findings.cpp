@@ -25,7 +25,7 @@ using Kind = LoadFailure::Kind;
 
 // The wheel that has a library, in the range that the package or its host was built with.
 std::string WheelFor(const Importer& importer, const std::string& library, int cuda) {
-  const std::string name = PipPackageOf(library, cuda);
+  std::string name = PipPackageOf(library, cuda);
   for (const Package* package : {importer.package, importer.host}) {
     if (package == nullptr) continue;
     for (const Requirement& requirement : package->requirements) {
@@ -45,8 +45,9 @@ Remedy OtherBuild(const Importer& importer, absl::string_view made_for) {
 std::optional<Version> CudaOfEnvironment(const Environment& environment) {
   std::set<Version> majors;
   for (const Package& package : environment.packages()) {
-    if (absl::StartsWith(package.name, "nvidia-cuda-runtime"))
+    if (absl::StartsWith(package.name, "nvidia-cuda-runtime")) {
       majors.insert(*CudaOfWheel(package.name));
+    }
   }
   return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
 }
@@ -76,8 +77,9 @@ Remedy BuildForToolkit(const Importer& importer, const std::string& library,
 Remedy MissingRemedy(Environment& environment, const Importer& importer,
                      const std::vector<std::string>& missing) {
   std::optional<Version> cuda = importer.cuda;
-  for (const std::string& library : missing)
+  for (const std::string& library : missing) {
     cuda = CudaOfLibrary(library) ? CudaOfLibrary(library) : cuda;
+  }
   // Two CUDA majors in one process rarely work, and an older driver runs nothing of a newer one.
   const std::optional<Version>& driver = environment.session().inventory().driver.cuda;
   const std::optional<Version> usable = importer.host_cuda        ? importer.host_cuda
@@ -97,8 +99,9 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
        environment.session().Installs(is_amd ? Vendor::kAmd : Vendor::kNvidia)) {
     for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
   }
-  if (Remedy other = BuildForToolkit(importer, missing[0], folders, driver); !other.empty())
+  if (Remedy other = BuildForToolkit(importer, missing[0], folders, driver); !other.empty()) {
     return other;
+  }
   std::vector<std::string> holders;
   std::vector<std::string> wheels;
   for (const std::string& library : missing) {
@@ -124,8 +127,9 @@ Remedy MissingRemedy(Environment& environment, const Importer& importer,
       const std::string wheel = WheelFor(importer, library, major);
       const Package* installed = environment.Find(PipPackageOf(library, major));
       if (installed != nullptr && Requirement::Parse(wheel)->Accepts(installed->version) &&
-          wheels.empty())
+          wheels.empty()) {
         wheels.emplace_back("--force-reinstall --no-deps");
+      }
       AddOnce(wheels, PrintableShellWord(wheel));
     }
   }

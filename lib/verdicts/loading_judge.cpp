@@ -67,8 +67,9 @@ class LoadingJudge {
     const std::string* largest = nullptr;
     for (const std::string& path : wheel.libraries) {
       if (ElfOf(path).has_kernels &&
-          (largest == nullptr || ElfOf(path).size > ElfOf(*largest).size))
+          (largest == nullptr || ElfOf(path).size > ElfOf(*largest).size)) {
         largest = &path;
+      }
     }
     if (largest == nullptr) return;
     KernelFile& file = AddKernels(*largest, wheel, kEnoughContainers);
@@ -88,9 +89,10 @@ class LoadingJudge {
         file.containers.empty() && absl::c_any_of(ElfOf(path).needed, IsAmdLibrary);
     if (absl::IsUnavailable(containers.status())) {
       subject.facts.unknowns.push_back(Unreadable(containers.status()));
-    } else if (!containers.ok())
+    } else if (!containers.ok()) {
       file.fault = NotInstalledWhole(subject.facts.name, subject.facts.version,
                                      absl::StrCat(path, ": ", containers.status().message()));
+    }
     return file;
   }
 
@@ -106,10 +108,12 @@ class LoadingJudge {
     for (const std::string& path : subject.libraries) {
       for (const std::string& name : ElfOf(path).needed) {
         const auto [first, end] = owners_.equal_range(name);
-        if (std::any_of(first, end, [&](const auto& owner) { return owner.second == &subject; }))
+        if (std::any_of(first, end, [&](const auto& owner) { return owner.second == &subject; })) {
           continue;
-        if (first != end && !IsVendorWheel(first->second->facts.name) && !subject.is_framework)
+        }
+        if (first != end && !IsVendorWheel(first->second->facts.name) && !subject.is_framework) {
           AddOnce(hosts, first->second);
+        }
       }
     }
     // The one with the most code is the one that it extends.
@@ -131,8 +135,9 @@ class LoadingJudge {
                         const std::string& name) {
     for (auto [owner, end] = owners_.equal_range(name); owner != end; ++owner) {
       if (required.count(owner->second->facts.name) == 0 &&
-          (owner->second != &subject || !subject.is_framework))
+          (owner->second != &subject || !subject.is_framework)) {
         continue;
+      }
       return *absl::c_find_if(owner->second->libraries,
                               [&](const std::string& path) { return BaseName(path) == name; });
     }
@@ -173,8 +178,9 @@ class LoadingJudge {
     // One library may need another of the package's that only an earlier dlopen() makes known.
     for (Opened& each : all) {
       process.SetHosts(IsModule(each) ? std::vector<const ElfLibrary*>() : around);
-      if (each.failure && each.failure->kind == LoadFailure::Kind::kMissing)
+      if (each.failure && each.failure->kind == LoadFailure::Kind::kMissing) {
         each.failure = process.Open(each.path);
+      }
     }
     return all;
   }
@@ -223,8 +229,9 @@ class LoadingJudge {
       importer.host = hosts[0]->package;
       importer.host_cuda = hosts[0]->facts.cuda;
       for (const std::string& path : hosts[0]->libraries) {
-        if (importer.host_library.empty() || ElfOf(path).size > ElfOf(importer.host_library).size)
+        if (importer.host_library.empty() || ElfOf(path).size > ElfOf(importer.host_library).size) {
           importer.host_library = path;
+        }
       }
       if (hosts[0]->Owns(failure.by) || hosts[0]->Owns(failure.provider) ||
           !hosts[0]->facts.faults.empty()) {
@@ -245,6 +252,9 @@ class LoadingJudge {
       if (is_cause && !other.facts.faults.empty() && finding.code != Code::kLibraryShadowed &&
           other.facts.faults[0].code != Code::kLibraryMissing) {
         finding.remedy = other.facts.faults[0].remedy;
+        if (other.facts.faults[0].code == Code::kFileOverwritten) {
+          absl::StrAppend(&finding.message, ", since ", other.facts.faults[0].message);
+        }
       }
     }
     return finding;
@@ -258,21 +268,44 @@ class LoadingJudge {
     return std::nullopt;
   }
 
+  // From glibc 2.41, dlopen() no longer makes the stack executable, unless a tunable says so.
+  void NoteExecutableStack(const std::string& path, const Process& process, Subject& subject) {
+    const std::string tunables = environment_.search().Variable("GLIBC_TUNABLES").value_or("");
+    const auto& glibc = environment_.libraries().Read(process.Find("libc.so.6"));
+    if (!glibc.ok() || !(*glibc)->HasVersion("GLIBC_2.41") ||
+        absl::StrContains(tunables, "glibc.rtld.execstack=2")) {
+      return;
+    }
+    SayOnce(subject.facts.faults,
+            {Code::kWrongPlatform,
+             absl::StrCat(subject.package->Label(), " loads ", Printable(path),
+                          ", which asks for an executable stack. glibc 2.41 and later refuse that"),
+             absl::StrCat(
+                 "Set GLIBC_TUNABLES=glibc.rtld.execstack=2, or run patchelf --clear-execstack ",
+                 PrintableShellWord(path)),
+             "",
+             {BaseName(path)}});
+  }
+
   void NoteNeeds(const Opened& library, const Process& process, Subject& subject) {
     PackageFacts& facts = subject.facts;
     for (const VersionNeeded& need : library.elf->VersionsNeeded()) {
       absl::string_view version = need.version;
       // An image brings its own glibc to any node.
-      if (absl::ConsumePrefix(&version, "GLIBC_") && !environment_.libraries().is_image())
+      if (absl::ConsumePrefix(&version, "GLIBC_") && !environment_.libraries().is_image()) {
         facts.glibc = std::max(facts.glibc, ParseVersion(version));
+      }
     }
     for (const LoadedLibrary* each : process.Closure(library.path)) {
+      if (each->elf->needs_executable_stack) NoteExecutableStack(each->path, process, subject);
       const std::string name = BaseName(each->path);
       // conda keeps a package's large libraries in the environment's own folder.
       const bool is_known = absl::c_any_of(
           facts.kernels, [&](const KernelFile& file) { return file.path == each->path; });
-      if (each->elf->has_kernels && owners_.count(name) == 0 && !IsVendorLibrary(name) && !is_known)
+      if (each->elf->has_kernels && owners_.count(name) == 0 && !IsVendorLibrary(name) &&
+          !is_known) {
         AddKernels(each->path, subject);
+      }
     }
   }
 
@@ -288,8 +321,9 @@ class LoadingJudge {
     }
     if (!hip.empty()) {
       subject.facts.hip = ReadHipLibrary(hip, rocr);
-      if (MatchesAny(BaseName(RealPath(hip)), "*.so.*.*"))
+      if (MatchesAny(BaseName(RealPath(hip)), "*.so.*.*")) {
         subject.facts.rocm = RocmOfHipLibrary(hip);
+      }
     }
     Search& search = environment_.search();
     const bool is_wsl =
@@ -309,8 +343,9 @@ class LoadingJudge {
     for (const Opened& library : all) {
       for (const std::string& name : library.elf->needed) {
         if (const std::optional<Version> cuda = CudaOfLibrary(name);
-            cuda && library.elf->has_kernels)
+            cuda && library.elf->has_kernels) {
           majors.insert(*cuda);
+        }
       }
     }
     return majors.size() == 1 ? std::optional(*majors.begin()) : std::nullopt;
@@ -343,11 +378,13 @@ class LoadingJudge {
         [&](const std::string& name) {
           std::string path = Preloaded(subject, required, name);
           for (const Subject* host : hosts) {
-            if (path.empty() && owners_.count(name) > 0 && owners_.find(name)->second == host)
+            if (path.empty() && owners_.count(name) > 0 && owners_.find(name)->second == host) {
               path = Preloaded(*host, {host->facts.name}, name);
+            }
           }
-          if (path.empty() && !IsVendorLibrary(name) && process.Find(name).empty())
+          if (path.empty() && !IsVendorLibrary(name) && process.Find(name).empty()) {
             path = InOtherPackages(required, name);
+          }
           return path;
         },
         subject.is_framework ? Process::Preloads::kOnFailure : Process::Preloads::kBeforehand);
@@ -375,8 +412,9 @@ class LoadingJudge {
       if (!is_suspect && (!counts || has_better_twin)) continue;
       // A vendor's library that the package carries is judged by its release, as in a wheel of its
       // own.
-      if (library.elf->has_kernels && !is_suspect && IsVendorLibrary(BaseName(library.path)))
+      if (library.elf->has_kernels && !is_suspect && IsVendorLibrary(BaseName(library.path))) {
         continue;
+      }
       KernelFile* file = library.elf->has_kernels ? &AddKernels(library.path, subject) : nullptr;
       if (!library.failure) {
         NoteNeeds(library, process, subject);
@@ -412,8 +450,9 @@ std::map<std::string, std::map<std::string, std::string>> JudgeLoading(
   std::set<std::string> paths(also_loaded.begin(), also_loaded.end());
   std::set<std::string> used;
   for (Subject& subject : subjects.all) {
-    if (!IsVendorWheel(subject.facts.name))
+    if (!IsVendorWheel(subject.facts.name)) {
       used.merge(RequiredBy(environment, *subject.package, /*any_extra=*/false));
+    }
     const Process* process = judge.Judge(subject);
     if (process == nullptr) continue;
     for (const auto& [name, library] : process->loaded()) {

@@ -80,8 +80,9 @@ absl::StatusOr<std::vector<NamedGpu>> ParseNamedGpus(const std::vector<std::stri
         ISAPROBE_RETURN_IF_ERROR(AddItem(part, named));
       }
     }
-    if (named.size() == before)
+    if (named.size() == before) {
       ISAPROBE_RETURN_IF_ERROR(ParseGpuList(list.substr(0, list.find('@'))).status());
+    }
   }
   return named;
 }

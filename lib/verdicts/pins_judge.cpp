@@ -38,8 +38,9 @@ std::vector<Requirement> OfExtras(const Environment& environment, const Requirem
   for (const std::string& extra : package != nullptr ? asked.extras : std::vector<std::string>()) {
     values.extra = extra;
     for (const Requirement& each : package->requirements) {
-      if (each.AppliesTo(values) && !each.AppliesTo(environment.marker_values()))
+      if (each.AppliesTo(values) && !each.AppliesTo(environment.marker_values())) {
         more.push_back(each);
+      }
     }
   }
   return more;
@@ -53,8 +54,9 @@ std::vector<ActivePin> ActivePins(const Environment& environment, Subjects& subj
     for (const Requirement& requirement : subject.package->requirements) {
       if (!requirement.AppliesTo(environment.marker_values())) continue;
       pins.push_back({&subject, requirement, false});
-      for (const Requirement& more : OfExtras(environment, requirement))
+      for (const Requirement& more : OfExtras(environment, requirement)) {
         pins.push_back({&subject, more, true});
+      }
     }
   }
   return pins;
@@ -144,8 +146,9 @@ void JudgePins(Environment& environment, Subjects& subjects,
     if (required == nullptr) {
       // A vendor's library may come from the system, and the loader's judge tells if it does not.
       if (environment.Find(requirement.name) != nullptr ||
-          !is_own(requirement.name, requirement.name))
+          !is_own(requirement.name, requirement.name)) {
         continue;
+      }
       (pin.by->is_framework ? facts.notes : facts.faults)
           .push_back({Code::kPinUnmet, needs + ", which is not installed"});
       fix.try_emplace(requirement.name, requirement.range);
@@ -178,8 +181,9 @@ void JudgeCondaPins(const Environment& environment, Subjects& subjects) {
     std::vector<std::string> parts = SplitOn(absl::StripSuffix(BaseName(file), ".json"), "-");
     if (parts.size() < 3) continue;
     const std::string name = absl::StrJoin(parts.begin(), parts.end() - 2, "-");
-    if (MatchesAny(name, kGpuPackages))
+    if (MatchesAny(name, kGpuPackages)) {
       installed[name] = {file, parts[parts.size() - 2], parts.back()};
+    }
   }
   for (const auto& [name, record] : installed) {
     // The list comes early in a file that may have megabytes.
@@ -188,11 +192,13 @@ void JudgeCondaPins(const Environment& environment, Subjects& subjects) {
          SplitOn(Between(Between(start, "\"depends\"", "]"), "[", ""), "\"")) {
       const std::vector<std::string> spec = SplitOn(text, " \r\n");
       const auto other = spec.empty() ? installed.end() : installed.find(spec[0]);
-      if (other == installed.end() || MeetsCondaSpec(spec, other->second[1], other->second[2]))
+      if (other == installed.end() || MeetsCondaSpec(spec, other->second[1], other->second[2])) {
         continue;
+      }
       Subject* subject = subjects.Find(name);
-      if (subject == nullptr)
+      if (subject == nullptr) {
         subject = &subjects.all.emplace_back(Subject{nullptr, {name, record[1], records, "conda"}});
+      }
       subject->facts.faults.push_back(
           {Code::kPinUnmet,
            Printable(absl::StrCat(name, " ", record[1], " needs ", text, ", not ", other->second[1],

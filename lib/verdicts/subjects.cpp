@@ -59,8 +59,9 @@ Listing List(const Package& package, Environment& environment, bool is_framework
   const std::vector<std::string> tags = package.Tags();
   // A wheel for any system has no libraries.
   if (!listing.holds_gpu_code && !tags.empty() && absl::EndsWith(tags[0], "-none-any") &&
-      !package.IsEditable())
+      !package.IsEditable()) {
     return listing;
+  }
   absl::StatusOr<std::vector<ListedFile>> files = package.Libraries(environment.import_path());
   listing.fault.Update(files.status());
   if (files.ok()) listing.files = *std::move(files);
@@ -116,25 +117,28 @@ void CheckFiles(Environment& environment, const Listing& listing, const Claims& 
     for (auto [claim, end] = claims.equal_range(file.path); claim != end && info.size != file.size;
          ++claim) {
       const auto& [other, size] = claim->second;
-      if (size == info.size && file.size >= 0 && facts.faults.empty())
+      if (size == info.size && file.size >= 0 && facts.faults.empty()) {
         facts.faults.push_back(Overwritten(package, *other, file.path));
+      }
     }
     const absl::Status status = environment.libraries().Read(file.path).status();
     if (status.ok()) {
       subject.libraries.push_back(file.path);
     } else if (!info.Exists() && absl::IsNotFound(status)) {
       subject.lost.push_back(BaseName(file.path));
-      if (facts.faults.empty())
+      if (facts.faults.empty()) {
         facts.faults.push_back(
             NotInstalledWhole(package.name, package.version, file.path + " is missing"));
+      }
     } else if (info.size == file.size && !absl::IsPermissionDenied(status) &&
                ReadRange(file.path, 0, 4) != std::string(4, '\0') &&
                !IsElf(ReadRange(file.path, 0, 4))) {
       continue;  // Its makers shipped it so, as with a linker's script.
     } else if (absl::IsDataLoss(status)) {
-      if (facts.faults.empty())
+      if (facts.faults.empty()) {
         facts.faults.push_back(NotInstalledWhole(package.name, package.version,
                                                  file.path + " is cut short or damaged"));
+      }
     } else if (!absl::IsUnimplemented(status)) {
       facts.unknowns.push_back(Unreadable(status));
     }
@@ -182,8 +186,9 @@ Subjects FindSubjects(Environment& environment,
   std::set<std::string> holders;
   std::set<std::string> linked;
   for (const Listing& listing : listings) {
-    for (const ListedFile& file : listing.files)
+    for (const ListedFile& file : listing.files) {
       claims.emplace(file.path, std::pair(listing.package, file.size));
+    }
     if (!listing.holds_gpu_code) continue;
     holders.insert(listing.package->name);
     for (const ListedFile& file : listing.files) {
@@ -202,8 +207,9 @@ Subjects FindSubjects(Environment& environment,
               absl::StartsWith(package.name, "cuda-toolkit"));
     });
     if (!listing.holds_gpu_code && !needs_gpu_code && !HasLostOneOf(listing, linked)) {
-      if (absl::IsPermissionDenied(listing.fault))
+      if (absl::IsPermissionDenied(listing.fault)) {
         subjects.unknowns.push_back(Unreadable(listing.fault));
+      }
       continue;
     }
     subjects.all.push_back({&package,

@@ -28,8 +28,10 @@ class Cuda {
     const int code = function != nullptr ? function(args...) : -1;
     if (code == 0) return;
     const char* text = nullptr;
-    if (auto* name_of = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "hipGetErrorName")))
+    if (auto* name_of =
+            reinterpret_cast<const char* (*)(int)>(dlsym(library_, "hipGetErrorName"))) {
       text = name_of(code);
+    }
     auto* describe =
         reinterpret_cast<int (*)(int, const char**)>(dlsym(library_, "cuGetErrorName"));
     if (describe != nullptr) describe(code, &text);

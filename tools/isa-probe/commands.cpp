@@ -34,8 +34,9 @@ std::optional<std::string> ReadJsonInput(std::string path, const char* variable,
 Prober MakeProber(Options options) {
   options.audience = Audience::kShell;
   options.llvm_from_snapshot = true;
-  if (!options.snapshot_text)
+  if (!options.snapshot_text) {
     options.snapshot_text = ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot");
+  }
   options.advisories_text =
       ReadJsonInput(options.advisories, "ISA_PROBE_ADVISORIES", "bad-advisories");
   return Prober(std::move(options));
@@ -123,8 +124,9 @@ std::string AsWholeLine(const std::string& snapshot) {
 
 int RunReport(const Arguments& arguments, const Terminal& terminal) {
   const Prober prober = MakeProber(arguments.options);
-  if (arguments.share && terminal.json())
+  if (arguments.share && terminal.json()) {
     throw UsageError{{"bad-usage", "--share prints Markdown", "Leave out --json"}};
+  }
   doctor::ReportOptions options{arguments.verbose, arguments.error, arguments.programs};
   if (!arguments.error && !arguments.programs.empty()) options.error_text = "";
   if (arguments.error == "" || arguments.error == "-") {
@@ -256,8 +258,9 @@ int RunCheck(const Arguments& arguments, const Terminal& terminal) {
   options.snapshot_text = ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot");
   const absl::StatusOr<doctor::Checks> one =
       doctor::Check(MakeProber(options), arguments.query, requirements);
-  if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot")
+  if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot") {
     return ShowJudged(one, terminal);
+  }
   const absl::StatusOr<doctor::Checks> many = check_fleet({{}, {*options.snapshot_text}});
   return ShowJudged(many.ok() ? many : one, terminal);
 }

@@ -94,6 +94,25 @@ def test_the_drivers_own_ptxas_is_not_taken_for_a_program(machine):
     assert "for CUDA 12.8 or older" in found["remedy"]
 
 
+def test_a_library_that_is_there_is_not_called_missing(machine):
+    library(machine, f"{SITE}/nvidia/cublas/lib/libcublas.so.12")
+    for reason, fix in (
+        ("cannot enable executable stack", "patchelf"),
+        ("file too short", "Reinst"),
+    ):
+        assert fix in cause(machine, f"failed to load libcublas.so.12: {reason}")["remedy"]
+
+
+def test_versions_and_folders_are_named(machine):
+    text = "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.8.0."
+    assert "pip install 'nvidia-cudnn-cu12>=9.8,<10'" in said(machine, text)
+    for file in ("lib/gcc/cpu-linux/13/x", "lib/gcc/cpu-linux/9/x", "include/c++/9/cmath"):
+        machine.write(f"usr/{file}")
+    assert "libstdc++-13-dev" in said(machine, "fatal error: 'cmath' file not found")
+    machine.env["LD_LIBRARY_PATH"] = machine.write("kit/stubs/libcuda.so").parent
+    assert "kit/stubs out of" in said(machine, "cuInit gave UNKNOWN_CUDA_ERROR (34)")
+
+
 def test_a_library_that_only_an_optional_back_end_needs(machine):
     kernel_library(machine, f"{SITE}/run/main.so", "90@12.6", "char large[99999] = {1};")
     add_module(machine, "run", ["libnvinfer.so.10"], requires=(), file="back_end.so")

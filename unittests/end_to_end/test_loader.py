@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from environments import SITE, add_package, add_torch, library
-from support import CLI, Machine, codes, program, run
+from support import CLI, Machine, codes, program, real, run
 
 ASK = ["--json", "--gpu=sm_90", "--driver=13.0", "--cuda=13.0"]
 UPPER, LOWER = "libcutensor.so.77", "libcurand.so.77"
@@ -146,3 +146,21 @@ def test_an_image_is_read_by_its_own_absolute_paths(machine):
     machine.write("opt/venv/lib/python3.11/site-packages/x.pth", f"/{SITE}\n")
     del machine.env["VIRTUAL_ENV"]
     assert [package["name"] for package in machine.json("check", *ASK[1:])["packages"]] == ["torch"]
+
+
+def test_a_new_glibc_refuses_an_executable_stack(machine):
+    new = real("hip-7.2/usr/lib/x86_64-linux-gnu")  # It comes with Debian's newest glibc.
+    lower = library(machine, f"{SITE}/old/{LOWER}")
+    flags = [lower, "-Wl,-rpath,$ORIGIN,-z,execstack"]
+    module = library(machine, f"{SITE}/old/_C.so", "char large[99999] = {1};", *flags)
+    add_package(machine, "old", "1.0")
+    machine.run("check", *ASK)
+    machine.link("usr/lib/x86_64-linux-gnu", new)
+    python = [new / "ld-linux-x86-64.so.2", "--library-path", new, "/usr/bin/python3"]
+    load = [*python, "-c", f"import ctypes; ctypes.CDLL('{module}')"]
+    assert "executable stack" in run(*load, status=1).stderr
+    (error,) = json.loads(machine.run("check", *ASK, status=1).stdout)["errors"]
+    name, _, value = error["remedy"].split()[1].rstrip(",").partition("=")
+    machine.env[name] = value
+    run(*load, env={name: value})
+    machine.run("check", *ASK)

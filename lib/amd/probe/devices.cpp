@@ -61,7 +61,7 @@ std::optional<std::string> ApplyOverride(const std::string& physical, std::size_
   if (!search.Variable(variable)) variable = kOverride;
   const std::optional<std::string> value = search.Variable(variable);
   if (!value) return physical;
-  const std::optional<std::string> effective = ParseGfxOverride(*value);
+  std::optional<std::string> effective = ParseGfxOverride(*value);
   if (!effective) {
     SayOnce(notes, MalformedOverride(variable, *value));
     return std::nullopt;
@@ -76,7 +76,7 @@ std::optional<std::string> ApplyOverride(const std::string& physical, std::size_
            variable, " presents ", physical, " as ", *effective,
            related ? "" : ", which is of another family: its code may crash or give wrong results"),
        absl::StrCat("Unset ", variable, " to build for ", physical)});
-  return *effective;
+  return effective;
 }
 
 // xnack is a mode of each process, which sysfs cannot tell, so it stays "any".

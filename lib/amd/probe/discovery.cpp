@@ -98,8 +98,9 @@ RocmRuntime FindRuntime(const std::vector<Place>& roots, const std::vector<Place
   for (const std::string& root : order) {
     const RocmInstall install(root);
     if (std::optional<RocmRuntime> runtime =
-            RuntimeOf(root, install.ReadVersion(), install.HipPath()))
+            RuntimeOf(root, install.ReadVersion(), install.HipPath())) {
       return *std::move(runtime);
+    }
   }
   return {};
 }

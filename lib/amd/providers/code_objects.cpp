@@ -30,8 +30,9 @@ Remedy InstallLlvmTools() {
 std::string WithUsualTriple(absl::string_view text) {
   const absl::string_view id = Between(text, ".amdgcn_target \"", "\"");
   const std::size_t processor = id.find("-gfx");
-  if (!absl::StartsWith(id, "amdgpu") || processor == absl::string_view::npos)
+  if (!absl::StartsWith(id, "amdgpu") || processor == absl::string_view::npos) {
     return std::string(text);
+  }
   return absl::StrReplaceAll(text, {{id.substr(0, processor), absl::StrCat(kAmdgpuTriple, "-")}});
 }
 

@@ -80,8 +80,9 @@ absl::StatusOr<SharedLibrary> OpenDriverLibrary(const std::string& name, Search&
   if (search.HasSysroot()) {
     // Its ld.so.cache may put a cuda-compat folder before the usual ones.
     const std::string cached = LibrarySearch(search).Find(name, {}, MachineName());
-    if (absl::StartsWith(cached, search.System("/")))
+    if (absl::StartsWith(cached, search.System("/"))) {
       folders.push_back({DirName(cached), Origin::Kind::kDistribution});
+    }
     for (const char* pattern :
          {"usr/" ISAPROBE_MULTIARCH_LIB, "usr/lib64", "usr/lib", ISAPROBE_MULTIARCH_LIB, "lib64",
           "lib", "usr/local/nvidia/lib64", "usr/lib/wsl/lib", "run/opengl-driver/lib"}) {

@@ -60,8 +60,9 @@ void ListNvrtcTargets(Program& tool) {
       library.ok() ? library->Find<int(int*)>("nvrtcGetNumSupportedArchs") : nullptr;
   auto* list_archs = library.ok() ? library->Find<int(int*)>("nvrtcGetSupportedArchs") : nullptr;
   int count = 0;
-  if (count_archs == nullptr || list_archs == nullptr || count_archs(&count) != 0 || count < 1)
+  if (count_archs == nullptr || list_archs == nullptr || count_archs(&count) != 0 || count < 1) {
     return;
+  }
   std::vector<int> numbers(count);
   if (list_archs(numbers.data()) == 0) TakeTargets(numbers, tool);
 }

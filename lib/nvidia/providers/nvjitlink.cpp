@@ -208,8 +208,9 @@ class NvJitLinkTool final : public Provider {
                                const BuildOptions& options) const override {
     const Tool& library = *plan.nvidia->assembler;
     ISAPROBE_RETURN_IF_ERROR(CheckSameSize(library));
-    if (const absl::Status trial = TryLibraryInChild(library.path, options.timeout); !trial.ok())
+    if (const absl::Status trial = TryLibraryInChild(library.path, options.timeout); !trial.ok()) {
       return ToolChanged(library, trial.message());
+    }
     // It stays loaded: each load is slow, and leaks some of its memory.
     const absl::StatusOr<NvJitLink> linker =
         NvJitLink::Open(library.path, SharedLibrary::Lifetime::kProcess);
