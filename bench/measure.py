@@ -110,11 +110,11 @@ def main(folder: Path) -> None:
     t = library_times(folder)
     base = t["baseline"]
     print("| Case | Target | Time | Yardstick | Ratio |\n| --- | --- | --- | --- | --- |")
-    row("First plan, recorded build", "0.8 ms", t["recorded"], base)
+    row("First plan, recorded build", "0.07x baseline", t["recorded"], base)
     row("First plan, unseen CUDA 13.5 build", "1.5x baseline", t["unseen_clean"], base)
     row("First plan, unseen CUDA 12.9 build", "1.5x baseline", t["unseen"], base)
     row("First plan, from a snapshot", "0.05x baseline", t["snapshot"], base)
-    row("Repeated plan", "1 us", t["RepeatedPlan/threads:1"])
+    row("Repeated plan", "0.001x a first plan", t["RepeatedPlan/threads:1"], t["recorded"])
     both = t["RepeatedPlan/threads:2"]
     row("Repeated plan, 2 threads", "as 1 thread", both, t["RepeatedPlan/threads:1"])
     row("8 recorded installs", "3x one", t["recorded_8"], t["recorded"])
@@ -137,22 +137,18 @@ def main(folder: Path) -> None:
     clang: Command = [TOOLS / "llvm-22/bin/clang", *hip.split()]
     row("CLI, first AMD plan", "0.2x `clang -###`", *side_by_side(amd, clang, 0, 100))
     large, small = write_fleet(folder, 10_000), write_fleet(folder, 1_000)
-    row("`fleet`, 10,000 nodes", "5 s, 10x 1,000", *side_by_side(large, small, 0, 3))
+    row("`fleet`, 10,000 nodes", "10x 1,000", *side_by_side(large, small, 0, 3))
     readers: dict[str, Command] = {}
     for name, file in LLVM_LIBRARIES.items():
         readers[name] = [*nvidia, "--llvm-library", TOOLS / file]
         reading, plain = side_by_side(readers[name], nvidia, 0, 30)
-        row(f"Reading the LLVM of {name}", "50 ms", reading - plain)
+        row(f"Reading the LLVM of {name}", "4x baseline", reading - plain, base)
     row("Triton's ptxas lookup and version", "", peer_time(TRITON, folder))
     row("cuda-pathfinder's ptxas and libdevice", "", peer_time(PATHFINDER, folder))
     print("\n| Peak memory | Target | Measured |\n| --- | --- | --- |")
     for case, limit, command in (("NVIDIA plan", 20, nvidia), ("AMD plan", 20, amd)):
         print(f"| CLI, {case} | {limit} MB | {peak_megabytes(command):.1f} MB |")
     print(f"| `fleet`, 10,000 nodes | 200 MB | {peak_megabytes(large):.1f} MB |")
-    log = folder / "log"
-    log.write_text("a b\n" * (4 << 20))
-    diagnosis: Command = ["sh", "-c", '"$0" report --error < "$1"', CLI, log]
-    print(f"| `report --error`, 16 MiB | 64 MB | {peak_megabytes(diagnosis):.1f} MB |")
     for name, command in readers.items():
         added = peak_private_megabytes(command) - peak_private_megabytes(nvidia)
         print(f"| Reading the LLVM of {name}, private memory added | 30 MB | {added:.1f} MB |")

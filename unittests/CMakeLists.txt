@@ -66,6 +66,8 @@ target_link_libraries(released_cxx_client PRIVATE isaprobe::isaprobe)
 if(TARGET isaprobe::c)
   add_executable(released_c_client released/client.c)
   target_link_libraries(released_c_client PRIVATE isaprobe::c)
+  # The sanitizers are among the C++ flags.
+  set_target_properties(released_c_client PROPERTIES LINKER_LANGUAGE CXX)
 endif()
 
 if(ISAPROBE_BUILD_FUZZER)

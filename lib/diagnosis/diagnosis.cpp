@@ -197,7 +197,7 @@ class Investigation {
         AllRules(), [&](const Rules* rules) { return clues_.words.count(rules->name) > 0; });
     const Fault* best = Best(faults, [&](const Fault& fault) -> std::optional<int> {
       const Code code = fault.finding.code;
-      if (is_loaders && SharesAName(fault)) return 0;
+      if (is_loaders && !codes.empty() && SharesAName(fault)) return 0;
       const auto listed = absl::c_find(codes, NameOf(code));
       const bool is_of_another_thing =
           names_a_thing && (!fault.finding.names.empty() || Nearness(fault) == 0);
@@ -241,7 +241,10 @@ class Investigation {
 
   Finding Explain(const KnownError& error, Phrase phrase) {
     const Evidence evidence = Gather(error, phrase);
-    if (const std::optional<Finding> fault = Culprit(error, evidence)) {
+    if (std::optional<Finding> fault = Culprit(error, evidence)) {
+      if (fault->code == Code::kNoKernels && !evidence.nvidia) {
+        fault->remedy.AddSentence(AmdWorkarounds(evidence));
+      }
       blamed_.insert(fault->message);
       return {error.code, fault->message,
               fault->remedy.empty() && error.remedy != nullptr ? error.remedy : fault->remedy};

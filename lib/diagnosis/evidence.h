@@ -53,6 +53,9 @@ Remedy RemedyFromPlan(const Evidence& evidence, const std::optional<Gpu>& gpu,
 // "; here that fits /usr/bin/ptxas (ptxas 12.0.140)", or "".
 std::string Suspects(const Inventory& inventory, absl::FunctionRef<bool(const Program&)> fits);
 
+// For a program with no code for an AMD GPU: the variables that may do instead of another build.
+Remedy AmdWorkarounds(const Evidence& evidence);
+
 using Explain = Explanation(const Evidence& evidence);
 // In explain_build.cpp.
 Explain UnsupportedVersion, TargetNotDefined, UnrecognizedProcessor, PtxBelowTarget,

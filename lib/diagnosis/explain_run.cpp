@@ -13,6 +13,7 @@
 #include "isaprobe/version.h"
 #include "lib/amd/negotiate/rules.h"
 #include "lib/binaries/package_verdict.h"
+#include "lib/binaries/usual.h"
 #include "lib/diagnosis/error_text.h"
 #include "lib/diagnosis/evidence.h"
 #include "lib/environment/vendor_libraries.h"
@@ -49,6 +50,11 @@ Remedy OverrideRemedy(const Evidence& evidence, const GfxTarget& gpu) {
   }
   for (const Framework& framework : FrameworksOf(evidence.inventory)) {
     for (const Image& image : framework.kernels) held.push_back(image.gfx.processor);
+  }
+  for (const PackageFacts& package : PackagesOf(evidence.inventory)) {
+    for (const KernelFile& file : package.kernels) {
+      for (const Image& image : UsualContainer(file.containers)) AddOnce(held, image.gfx.processor);
+    }
   }
   const bool guessed = Without(held, {gpu.processor, ""}).empty();
   if (guessed) held = {GfxName({ours.major, ours.minor, 0}).value_or("")};
@@ -117,6 +123,24 @@ std::string Caller(const Evidence& evidence) {
 }
 
 }  // namespace
+
+Remedy AmdWorkarounds(const Evidence& evidence) {
+  std::vector<GfxTarget> gpus;
+  for (const VisibleGpu& device : evidence.inventory.devices.visible) {
+    if (device.gpu.gfx() != nullptr) gpus.push_back(*device.gpu.gfx());
+  }
+  if (gpus.empty() && evidence.amd) gpus.push_back(*evidence.amd->gfx());
+  const auto first_is = [&](const GfxTarget& gpu) { return gpu.processor == gpus[0].processor; };
+  // HIP uses its first GPU, which may be one inside the CPU that nobody meant to use.
+  const auto other = absl::c_find_if_not(gpus, first_is);
+  if (other == gpus.end() || evidence.inventory.variables.count("HIP_VISIBLE_DEVICES") > 0) {
+    return gpus.empty() ? Remedy() : OverrideRemedy(evidence, gpus[0]);
+  }
+  Remedy remedy("If you meant to use the ", other->processor,
+                ", set HIP_VISIBLE_DEVICES=", static_cast<int>(other - gpus.begin()));
+  remedy.AddSentence(OverrideRemedy(evidence, *other));
+  return remedy;
+}
 
 Explanation UnsupportedToolchain(const Evidence& evidence) {
   const std::optional<Version>& driver = evidence.inventory.driver.cuda;

@@ -79,12 +79,14 @@ constexpr KnownError kKnownErrors[] = {
      "tool-unfit", nullptr, "the CUDA release that was chosen no longer supports this GPU",
      "Choose a 12.x runtime; in Julia, with CUDA.set_runtime_version!(v\"12.9\")"},
     {Code::kToolkitRefused,
-     "mismatches the version that was used to compile pytorch|used to compilepytorch|compiled with "
-     "different cuda",
-     "pin-unmet", nullptr,
-     "the toolkit in CUDA_HOME, or another package, is of another CUDA release than torch",
+     "does not match the version torch was compiled with|mismatches the version that was used to "
+     "compile pytorch|used to compilepytorch",
+     "", nullptr, "the toolkit in CUDA_HOME or on PATH is of another CUDA release than torch",
      "Point CUDA_HOME at a toolkit of the release in torch.version.cuda, or install a torch for "
      "the toolkit's"},
+    {Code::kToolkitRefused, "compiled with different cuda", "pin-unmet library-missing", nullptr,
+     "an extension is built for another CUDA release than torch",
+     "Install the two together, from one index"},
     {Code::kHostCompiler, "unsupported gnu version|unsupported clang version", "", nullptr,
      "the C++ compiler is newer than this nvcc accepts",
      "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
@@ -99,6 +101,14 @@ constexpr KnownError kKnownErrors[] = {
      "'cmath' file not found|'cstdlib' file not found|could not find standard c++ header|"
      "find library -lstdc++|cannot find -lstdc++",
      "", NoCxxHeaders},
+    {Code::kHostCompiler,
+     "source file \"vector_types.h|source file \"cuda|cuda_runtime.h: no such|cuda_runtime_api.h: "
+     "no such|"
+     "cuda_fp16.h: no such",
+     "", nullptr,
+     "the compiler did not find CUDA's headers, which NVRTC and nvcc's wheels do not have",
+     "Install nvidia-cuda-runtime-cu12, or for CUDA 13 nvidia-cuda-runtime; or set CUDA_PATH and "
+     "CUDA_HOME to a whole toolkit"},
     {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
     {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,
@@ -127,6 +137,9 @@ constexpr KnownError kKnownErrors[] = {
      "framework-incomplete library-missing wrong-platform", nullptr,
      "the file that the loader found is cut short, or is no library for this CPU",
      "Reinstall the package that has it"},
+    {Code::kLibraryNotLoaded, "undefined symbol: ijit_", "", nullptr,
+     "this torch takes that function from MKL, which dropped it in 2024.1",
+     "conda install 'mkl<2024.1', or install a newer torch"},
     {Code::kLibraryNotLoaded, "cannot allocate memory in static tls block", "", nullptr,
      "the library must be loaded when the program starts", "Name that file in LD_PRELOAD"},
     {Code::kLibraryNotLoaded, "failed to map segment from shared object", "", nullptr,

@@ -204,6 +204,14 @@ def test_a_bundled_runtime_that_cannot_use_wsl(machine):
     assert "p/libhsa-runtime64.so.1, which cannot use a GPU under WSL" in cause["message"]
 
 
+def test_the_first_gpu_may_not_be_the_one_that_was_meant(machine):
+    add_rocm_package(machine, "gfx1030")
+    machine.kfd(0, 90012, 100302)
+    (cause,) = machine.json("report", "--error=HIP error: invalid device function")["diagnoses"]
+    for words in ("HIP_VISIBLE_DEVICES=1", "HSA_OVERRIDE_GFX_VERSION=10.3.0"):
+        assert words in cause["remedy"]
+
+
 def test_files_for_other_gpus_do_not_count(machine):
     for gpu in ("gfx908", "gfx1100"):
         machine.install(f"blas/lib/Kernels_{gpu}.hsaco", code_object(machine, gpu, 5))

@@ -113,9 +113,6 @@ def test_the_documented_codes_are_those_of_the_table():
         column = 2 if heading == "The message" else 1
         cells = " ".join(row.split("|")[column] for row in rows.splitlines())
         documented |= {(code, heading) for code in re.findall(r"`([a-z-]+)`", cells)}
-    # These refusals are also what other tools' errors are explained by.
-    for code in ("bitcode-too-new", "unsupported-operation", "too-much-shared-memory"):
-        documented.remove((code, "The message"))
     assert documented == {(code, headings[severity]) for code, severity in table}
 
 

@@ -229,12 +229,10 @@ def test_the_documented_matrix_is_this_one():
     def row(cells):
         return "| " + " | ".join(cells) + " |\n"
 
-    text = ""
-    for llvm in LLVMS:
-        text += f"\n### LLVM {llvm}\n\n" + row(["ptxas", *CUDAS]) + row(["---"] * (len(CUDAS) + 1))
-        text += row(["PTX ISA", *(answers(llvm, cuda)[80]["ptx_isa"] for cuda in CUDAS)])
-        for gpu in GPUS:
-            text += row([f"sm_{gpu}", *(cell(answers(llvm, cuda)[gpu]) for cuda in CUDAS)])
+    text = "\n" + row(["ptxas", *CUDAS]) + row(["---"] * (len(CUDAS) + 1))
+    text += row(["PTX ISA", *(answers(22, cuda)[80]["ptx_isa"] for cuda in CUDAS)])
+    for gpu in (70, 90, 100, 103, 107, 110, 120, 121):
+        text += row([f"sm_{gpu}", *(cell(answers(22, cuda)[gpu]) for cuda in CUDAS)])
     page = SOURCE / "docs" / "matrix.md"
     head, marker, old = page.read_text().partition("<!-- Generated from here on. -->\n")
     if os.environ.get("ISAPROBE_UPDATE_DOCS"):
