@@ -4,7 +4,6 @@
 Usage: measure_inspect.py ENVIRONMENT, a virtual environment with PyTorch and its CUDA libraries.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,6 @@ from timing import (
     heading,
     peak_private_megabytes,
     row,
-    run_once,
     side_by_side,
 )
 
@@ -44,8 +42,9 @@ def main(environment: Path, scratch: Path) -> None:
     row(name, "0.01x cuobjdump", *side_by_side([*INSPECT, library], theirs, 0, 5))
     figure("Its private memory", "30 MB", f"{peak_private_megabytes([*INSPECT, library]):.1f} MB")
     files = sum(path.is_file() for path in environment.rglob("*"))
-    whole = statistics.median(run_once([*INSPECT, environment]) for _ in range(9))
-    row(f"An environment with PyTorch ({files:,} files)", "1 s", whole)
+    find: Command = ["/usr/bin/find", environment, "-type", "f", "-exec", "head", "-c4", "{}", "+"]
+    name = f"An environment with PyTorch ({files:,} files)"
+    row(name, "4x reading each file's start", *side_by_side([*INSPECT, environment], find, 0, 9))
     (wheel,) = TOOLS.glob("wheels/bitsandbytes*")
     unzip: Command = ["/usr/bin/unzip", "-t", wheel]
     row("The bitsandbytes wheel", "1.5x `unzip -t`", *side_by_side([*INSPECT, wheel], unzip, 0, 5))

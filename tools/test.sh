@@ -110,7 +110,9 @@ sanitizers() {
   cmake --build --preset tsan -j "$jobs" --target isaprobe_tests
   # Those left out take minutes, and start no threads.
   unit_tests build/tsan -E '^(Law|LlvmLibrary)\.'
-  unit_tests build/asan -E '^Law\.NeitherLazy'
+  unit_tests build/asan -E '^(Law\.NeitherLazy|Refusals\.)'
+  # What LLVM held on its stack when it gave up cannot be freed.
+  ASAN_OPTIONS=detect_leaks=0 unit_tests build/asan -R '^Refusals\.'
   ISAPROBE_CLI=$PWD/build/asan/bin/isa-probe pytest -m "$usual and not unsanitized"
   unittests/fuzz/run.sh -runs=400
 }
