@@ -193,5 +193,6 @@ def test_torch(wheel, tmp_path):
         numbers = [int(name[3:].rstrip("af")) for name in listed]
         fits = any(n <= gpu and (has_ptx or n // 10 == gpu // 10) for n in numbers)
         assert ("no-kernels" not in codes(verdict["notes"])) == fits
-    # A real wheel is here without NVIDIA's libraries, so it does not get as far as its kernels.
-    assert codes(torch["notes"]) == ["library-missing"] * wheel.startswith("torch")
+    # A real wheel is here alone, so it does not get as far as its kernels. 2.6 also pins a Triton.
+    lacks = {"torch-2.6.0": ["library-missing", "pin-unmet"], "torch-2.16.0": ["library-missing"]}
+    assert codes(torch["notes"]) == lacks.get(wheel, [])
