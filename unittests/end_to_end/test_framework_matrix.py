@@ -193,6 +193,7 @@ def test_torch(wheel, tmp_path):
         numbers = [int(name[3:].rstrip("af")) for name in listed]
         fits = any(n <= gpu and (has_ptx or n // 10 == gpu // 10) for n in numbers)
         assert ("no-kernels" not in codes(verdict["notes"])) == fits
-    # A real wheel is here alone, so it does not get as far as its kernels. 2.6 also pins a Triton.
+    # A real wheel is here alone, so it does not get as far as its kernels.
+    # 2.16 needs Triton only on some Pythons, and this folder does not say which it is for.
     lacks = {"torch-2.6.0": ["library-missing", "pin-unmet"], "torch-2.16.0": ["library-missing"]}
     assert codes(torch["notes"]) == lacks.get(wheel, [])
