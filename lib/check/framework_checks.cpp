@@ -86,11 +86,28 @@ void CheckFramework(const Inventory& inventory, const Framework& framework,
   }
 }
 
+// An installer leaves the wheels of another CUDA behind. One line tells of all that cannot work.
+void NoteSpare(const Inventory& inventory, const PackageFacts& package,
+               const std::vector<Gpu>& gpus, Lines& lines) {
+  for (const Gpu& gpu : gpus) {
+    const Verdict verdict = JudgePackage(inventory, package, gpu);
+    if (verdict.failures.empty() || verdict.not_for_this_gpu) continue;
+    Finding finding = verdict.failures[0];
+    const auto says_the_same = [&](const std::pair<std::string, Graded>& line) {
+      return line.second.finding.code == finding.code;
+    };
+    if (absl::c_any_of(lines, says_the_same)) continue;
+    if (package.faults.empty()) finding.remedy = {};
+    absl::StrAppend(&finding.message, "; nothing here uses ", Printable(package.name));
+    lines.push_back({package.faults.empty() ? gpu.Name() : "", {Graded::Grade::kWarn, finding}});
+  }
+}
+
 void CheckPackage(const Inventory& inventory, const PackageFacts& package,
                   const std::vector<Gpu>& gpus, bool is_asked, Lines& lines) {
-  const bool counts = is_asked && !package.is_spare;
-  AddLines("", counts ? Graded::Grade::kFail : Graded::Grade::kWarn, package.faults, lines);
   AddLines("", Graded::Grade::kWarn, package.notes, lines);
+  if (package.is_spare) return NoteSpare(inventory, package, gpus, lines);
+  AddLines("", is_asked ? Graded::Grade::kFail : Graded::Grade::kWarn, package.faults, lines);
   std::vector<Verdict> verdicts;
   for (const Gpu& gpu : gpus) verdicts.push_back(JudgePackage(inventory, package, gpu));
   const bool serves_one =
@@ -114,7 +131,7 @@ void CheckPackage(const Inventory& inventory, const PackageFacts& package,
             {Code::kFramework,
              Printable(absl::StrCat(package.name, " ", package.version, " cannot work"))}}});
     }
-    AddVerdict(gpus[i].Name(), verdicts[i], counts, lines);
+    AddVerdict(gpus[i].Name(), verdicts[i], is_asked, lines);
   }
 }
 

@@ -463,7 +463,7 @@ std::map<std::string, std::map<std::string, std::string>> JudgeLoading(
   }
   for (Subject& subject : subjects.all) {
     if (!IsVendorWheel(subject.facts.name)) continue;
-    subject.facts.is_spare =
+    subject.facts.is_spare |=
         FindFinding(subject.facts.faults, Code::kToolUnfit) == nullptr &&
         used.count(subject.facts.name) == 0 &&
         absl::c_none_of(paths, [&](const std::string& path) { return subject.Owns(path); });

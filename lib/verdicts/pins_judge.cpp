@@ -108,6 +108,45 @@ void JudgeCompilerWheels(const Environment& environment, Subjects& subjects) {
        Install{Install::With::kPip, absl::StrCat("'nvidia-nvvm==", release.ToString(), ".*'")}});
 }
 
+// The packages that are not a vendor's, and need `name`. An extra counts only where there is
+// compiled code to use it.
+std::vector<std::string> UsersOf(const Environment& environment, const Subjects& subjects,
+                                 const std::string& name) {
+  std::vector<std::string> users;
+  for (const Subject& each : subjects.all) {
+    if (!IsVendorWheel(each.facts.name) &&
+        RequiredBy(environment, *each.package, !each.libraries.empty()).count(name) > 0) {
+      users.push_back(each.package->Label());
+    }
+  }
+  return users;
+}
+
+// Uninstalling either package deletes the files that they share, so the other is installed again.
+Remedy KeepOnly(const Package& kept, const Package& other) {
+  return {other.Installer() == "uv" ? "uv pip uninstall " : "pip uninstall -y ",
+          PrintableShellWord(other.name), " && ",
+          Install{Install::With::kPip, "--force-reinstall --no-deps " +
+                                           PrintableShellWord(kept.name + "==" + kept.version)}};
+}
+
+// Of two packages that share files, the one that others need stays.
+void JudgeOverwritten(const Environment& environment, const Subjects& subjects, Subject& loser) {
+  const Package& winner = *loser.overwritten_by;
+  const std::vector<std::string> losers = UsersOf(environment, subjects, loser.facts.name);
+  const std::vector<std::string> winners = UsersOf(environment, subjects, winner.name);
+  Remedy& remedy = loser.facts.faults[0].remedy;
+  if (winners.empty() || losers == winners) {
+    remedy = KeepOnly(*loser.package, winner);
+  } else if (losers.empty()) {
+    remedy = KeepOnly(winner, *loser.package);
+    loser.facts.is_spare = IsVendorWheel(loser.facts.name);
+  } else {
+    remedy = absl::StrCat("Install builds of ", losers[0], " and ", winners[0],
+                          " that need the same one of the two, or keep them in two environments");
+  }
+}
+
 }  // namespace
 
 std::set<std::string> RequiredBy(const Environment& environment, const Package& package,
@@ -130,6 +169,9 @@ std::set<std::string> RequiredBy(const Environment& environment, const Package& 
 void JudgePins(Environment& environment, Subjects& subjects,
                absl::FunctionRef<bool(const std::string&, const std::string&)> is_own) {
   JudgeCompilerWheels(environment, subjects);
+  for (Subject& subject : subjects.all) {
+    if (subject.overwritten_by != nullptr) JudgeOverwritten(environment, subjects, subject);
+  }
   const std::vector<ActivePin> pins = ActivePins(environment, subjects);
   std::map<std::string, std::string> fix;  // Ranges, by name.
   for (const ActivePin& pin : pins) {

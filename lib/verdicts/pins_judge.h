@@ -13,6 +13,7 @@
 namespace isaprobe::internal {
 
 // Adds each unmet requirement to its package's facts, all with one fix, and fills in `pinned_by`.
+// Files that one package has overwritten with another's get their fix here too.
 // Requirements for which `is_own` is true are left to a framework's rules.
 void JudgePins(
     Environment& environment, Subjects& subjects,

@@ -20,7 +20,6 @@
 #include "lib/support/containers.h"
 #include "lib/support/elf.h"
 #include "lib/support/paths.h"
-#include "lib/support/shell.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
 #include "lib/verdicts/load_findings.h"
@@ -96,17 +95,6 @@ std::vector<Listing> ListAll(Environment& environment,
 
 using Claims = std::multimap<std::string, std::pair<const Package*, std::int64_t>>;
 
-Finding Overwritten(const Package& loser, const Package& winner, const std::string& path) {
-  const Remedy again =
-      Install{Install::With::kPip, "--force-reinstall --no-deps " +
-                                       PrintableShellWord(loser.name + "==" + loser.version)};
-  return {Code::kFileOverwritten,
-          absl::StrCat(winner.Label(), " has overwritten the files of ", loser.Label(),
-                       ", such as ", Printable(path)),
-          {winner.Installer() == "uv" ? "uv pip uninstall " : "pip uninstall -y ",
-           PrintableShellWord(winner.name), " && ", again}};
-}
-
 void CheckFiles(Environment& environment, const Listing& listing, const Claims& claims,
                 Subject& subject) {
   const Package& package = *listing.package;
@@ -118,7 +106,10 @@ void CheckFiles(Environment& environment, const Listing& listing, const Claims& 
          ++claim) {
       const auto& [other, size] = claim->second;
       if (size == info.size && file.size >= 0 && facts.faults.empty()) {
-        facts.faults.push_back(Overwritten(package, *other, file.path));
+        subject.overwritten_by = other;
+        facts.faults.push_back({Code::kFileOverwritten,
+                                absl::StrCat(other->Label(), " has overwritten the files of ",
+                                             package.Label(), ", such as ", Printable(file.path))});
       }
     }
     const absl::Status status = environment.libraries().Read(file.path).status();

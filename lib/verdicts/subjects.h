@@ -23,7 +23,8 @@ struct Subject {
   bool retries_with_wheels = false;         // As in Framework.
   // Libraries that an error message points at. They count even if they look optional.
   std::vector<std::string> suspects = {};
-  bool is_program = false;  // It is no Python package, so pip cannot cure it.
+  bool is_program = false;                  // It is no Python package, so pip cannot cure it.
+  const Package* overwritten_by = nullptr;  // If so, that is its first fault.
 
   bool Owns(const std::string& path) const;
 };

@@ -98,14 +98,32 @@ def test_a_range_asks_that_its_framework_works(sound):
     sound.run("check", "torch>=2.6", "--gpu=sm_120", status=1)
 
 
-def test_files_that_another_wheel_has_overwritten(machine):
+def overwrite(machine, loser, winner):
     file = library(machine, f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9")
-    list_files(add_metadata(machine, "nvidia-cudnn-cu12", "9.1"), file)
+    list_files(add_metadata(machine, loser, "9.1"), file)
     library(machine, f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9", "char more[99999] = {1};")
-    list_files(add_metadata(machine, "nvidia-cudnn-cu13", "9.13"), file)
+    list_files(add_metadata(machine, winner, "9.1"), file)
     add_torch(machine, needs=["nvidia-cudnn-cu12==9.1"])
+
+
+def test_files_that_another_wheel_has_overwritten(machine):
+    overwrite(machine, "nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
     (error,) = errors(machine)
     assert error["code"] == "file-overwritten" and "-y nvidia-cudnn-cu13 &&" in error["remedy"]
+
+
+def test_a_wheel_that_a_downgrade_left_behind_only_warns(machine):
+    overwrite(machine, "nvidia-cudnn-cu13", "nvidia-cudnn-cu12")
+    said = " ".join(machine.run("check", *HOPPER).stdout.split())
+    assert "nothing here uses nvidia-cudnn-cu13" in said and "-y nvidia-cudnn-cu13 &&" in said
+
+
+def test_no_fix_removes_a_wheel_that_another_package_needs(machine):
+    overwrite(machine, "nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
+    add_metadata(machine, "other", "1.0", "nvidia-cudnn-cu13")
+    (error,) = errors(machine)
+    assert "torch 2.6.0" in error["remedy"] and "other 1.0" in error["remedy"]
+    assert "uninstall" not in error["remedy"]
 
 
 def test_wheels_for_another_cpu(sound):
