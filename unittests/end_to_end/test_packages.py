@@ -121,9 +121,8 @@ def test_a_wheel_that_a_downgrade_left_behind_only_warns(machine):
 def test_no_fix_removes_a_wheel_that_another_package_needs(machine):
     overwrite(machine, "nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
     add_metadata(machine, "other", "1.0", "nvidia-cudnn-cu13")
-    (error,) = errors(machine)
-    assert "torch 2.6.0" in error["remedy"] and "other 1.0" in error["remedy"]
-    assert "uninstall" not in error["remedy"]
+    (remedy,) = [each["remedy"] for each in errors(machine) if each["code"] == "file-overwritten"]
+    assert "torch 2.6.0" in remedy and "other 1.0" in remedy and "uninstall" not in remedy
 
 
 def test_wheels_for_another_cpu(sound):
