@@ -1,5 +1,6 @@
 """Each way to take up isa-probe, from outside the checkout, running the main job."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from environments import HOPPER, add_metadata, add_torch
 from support import BUILD, CLI, SOURCE, bitcode, flat, need, program, real, run
 
 pytestmark = pytest.mark.adoption
@@ -215,6 +217,26 @@ def test_the_wheel_needs_only_the_c_and_cxx_runtimes(venv):
                 r"lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.", library
             )
     run(venv / "bin/isa-probe", "verify", "--gpu=sm_90", env=with_ptxas())
+
+
+@wheeled
+def test_the_wheels_cli_judges_the_environment_that_is_meant(venv, machine):
+    def judged(*command, **env):
+        done = run(*command, "check", "--json", *HOPPER, env=env, status=None)
+        return [package["name"] for package in json.loads(done.stdout)["packages"]]
+
+    add_torch(machine)
+    active = machine.root / "v"
+    assert judged(venv / "bin/isa-probe", VIRTUAL_ENV=active) == ["torch"]
+    assert judged(venv / "bin/isa-probe", CONDA_PREFIX=active) == ["torch"]
+    assert judged(venv / "bin/python", "-m", "isaprobe", VIRTUAL_ENV=active) == []
+    (site,) = venv.glob("lib/*/site-packages")
+    shutil.copytree(add_metadata(machine, "nvidia-x-cu12", "1"), site / "nvidia_x_cu12-1.dist-info")
+    try:
+        assert judged(venv / "bin/isa-probe") == ["nvidia-x-cu12"]
+        assert judged(venv / "bin/isa-probe", VIRTUAL_ENV=active) == ["torch"]
+    finally:
+        shutil.rmtree(site / "nvidia_x_cu12-1.dist-info")
 
 
 @wheeled
