@@ -1,5 +1,6 @@
 #include "lib/check/checked_machines.h"
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <set>
@@ -54,7 +55,7 @@ absl::StatusOr<std::vector<CheckedMachine>> MachinesToCheck(Session& session,
   }
   const Inventory* image = session.options().python.empty() ? nullptr : &WithFrameworks(session);
   std::set<std::map<std::string, std::string>> seen;
-  const auto add_node = [&](const std::string& /*node*/, Inventory node) {
+  const auto add_node = [&](const std::string& name, Inventory node) {
     if (image != nullptr) {
       node.frameworks = image->frameworks;
       node.environment = image->environment;
@@ -67,9 +68,11 @@ absl::StatusOr<std::vector<CheckedMachine>> MachinesToCheck(Session& session,
     const bool is_amd =
         !node.devices.visible.empty() && node.devices.visible[0].gpu.sm() == nullptr;
     const std::optional<Version>& runtime = is_amd ? node.rocm.version : node.driver.cuda;
+    const std::size_t first = machines.size();
     AddNamed(session, node, query, named, runtime ? "@" + runtime->ToString() : "", machines);
+    for (std::size_t i = first; i < machines.size(); ++i) machines[i].node = name;
   };
-  ISAPROBE_RETURN_IF_ERROR(ForEachNode(fleet, add_node).status());
+  ISAPROBE_RETURN_IF_ERROR(ForEachNode(fleet, add_node));
   return machines;
 }
 

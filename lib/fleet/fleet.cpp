@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -20,6 +22,7 @@
 #include "lib/model/remedy.h"
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/system/files.h"
 
@@ -90,10 +93,29 @@ absl::StatusOr<std::vector<Input>> ListInputs(const doctor::FleetInput& given) {
   return inputs;
 }
 
-}  // namespace
+// A rank that said something else and gave no snapshot, or one below the highest that is silent.
+std::optional<std::string> LostRank(const std::set<std::string>& delivered,
+                                    const std::set<std::string>& others) {
+  const auto is_number = [](const std::string& label) { return ParseNumber(label).has_value(); };
+  const bool by_number = absl::c_all_of(delivered, is_number);
+  for (const std::string& label : others) {
+    // Among numbered ranks, a label such as "srun" is the launcher's own.
+    if (delivered.count(label) == 0 && (is_number(label) || !by_number)) return label;
+  }
+  for (std::size_t rank = 0; by_number && rank < delivered.size(); ++rank) {
+    if (delivered.count(absl::StrCat(rank)) == 0) return absl::StrCat(rank);
+  }
+  return std::nullopt;
+}
 
-absl::StatusOr<std::vector<Finding>> ForEachNode(const doctor::FleetInput& input,
-                                                 NodeVisitor visit) {
+struct Skipped {
+  std::vector<Finding> notes;
+  std::optional<std::string> lost_rank;
+};
+
+absl::StatusOr<Skipped> ReadNodes(const doctor::FleetInput& input, NodeVisitor visit) {
+  std::set<std::string> ranks;
+  std::set<std::string> other_labels;
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Input> inputs, ListInputs(input));
   std::set<std::string> names;
   std::size_t other_lines = 0;
@@ -103,6 +125,7 @@ absl::StatusOr<std::vector<Finding>> ForEachNode(const doctor::FleetInput& input
     std::size_t count = 0;
     SnapshotStream stream(name, [&](Inventory inventory, absl::string_view rank) {
       ++count;
+      if (!rank.empty()) ranks.emplace(rank);
       std::string node =
           inventory.host.name.empty() ? absl::StrCat(name, "#", count) : inventory.host.name;
       if (!rank.empty() && rank != node) absl::StrAppend(&node, "[", rank, "]");
@@ -116,12 +139,28 @@ absl::StatusOr<std::vector<Finding>> ForEachNode(const doctor::FleetInput& input
     if (count == 0) return NoSnapshotIn(each, stream);
     if (other_lines == 0) first_other_line = stream.first_other_line();
     other_lines += stream.other_lines();
+    other_labels.insert(stream.other_labels().begin(), stream.other_labels().end());
   }
-  if (other_lines == 0) return std::vector<Finding>();
-  return std::vector<Finding>{
-      {Code::kFleetOtherLines,
-       absl::StrCat(other_lines, " line(s) were no snapshot, first ", first_other_line),
-       "Check that no rank failed"}};
+  Skipped skipped{{}, LostRank(ranks, other_labels)};
+  if (other_lines > 0) {
+    skipped.notes.push_back(
+        {Code::kFleetOtherLines,
+         absl::StrCat(other_lines, " line(s) were no snapshot, first ", first_other_line),
+         "Check that no rank failed"});
+  }
+  return skipped;
+}
+
+}  // namespace
+
+absl::Status ForEachNode(const doctor::FleetInput& input, NodeVisitor visit) {
+  ISAPROBE_ASSIGN_OR_RETURN(const Skipped skipped, ReadNodes(input, visit));
+  if (!skipped.lost_rank) return absl::OkStatus();
+  return RefusalAs(absl::StatusCode::kUnavailable,
+                   {Code::kNotExamined,
+                    absl::StrCat("rank ", Printable(*skipped.lost_rank),
+                                 " gave no snapshot, so the fleet cannot be judged"),
+                    "Take the snapshots again, or give only those that you mean, without labels"});
 }
 
 absl::StatusOr<doctor::Fleet> SummarizeFleet(Session& session, const doctor::FleetInput& input) {
@@ -130,9 +169,11 @@ absl::StatusOr<doctor::Fleet> SummarizeFleet(Session& session, const doctor::Fle
     if (NamedLlvms(session.options()) > 0) inventory.llvm = session.Llvm();
     fleet.Add(std::move(node), std::move(inventory));
   };
-  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Finding> notes, ForEachNode(input, add));
+  ISAPROBE_ASSIGN_OR_RETURN(const Skipped skipped, ReadNodes(input, add));
   doctor::Fleet summary = fleet.Summarize(session.audience());
-  for (const Finding& note : notes) summary.notes.push_back(Worded(note, session.audience()));
+  for (const Finding& note : skipped.notes) {
+    summary.notes.push_back(Worded(note, session.audience()));
+  }
   return summary;
 }
 

@@ -16,9 +16,8 @@
 namespace isaprobe::internal {
 
 using NodeVisitor = absl::FunctionRef<void(std::string node, Inventory inventory)>;
-// Returns the notes on the input.
-absl::StatusOr<std::vector<Finding>> ForEachNode(const doctor::FleetInput& input,
-                                                 NodeVisitor visit);
+// For a verdict on a whole fleet, so it is an error if the launcher's labels show a lost rank.
+absl::Status ForEachNode(const doctor::FleetInput& input, NodeVisitor visit);
 
 absl::StatusOr<doctor::Fleet> SummarizeFleet(Session& session, const doctor::FleetInput& input);
 absl::StatusOr<doctor::SnapshotDiff> DiffSnapshots(Session& session,

@@ -120,7 +120,7 @@ absl::Status SnapshotStream::Line(absl::string_view line) {
     if (tag->is_stdout) {
       ISAPROBE_RETURN_IF_ERROR(Piece(tag->rank, piece));
     } else {
-      Skip(piece);
+      Skip(tag->rank, piece);
     }
     tag = std::move(next);
   }
@@ -144,7 +144,7 @@ absl::Status SnapshotStream::Piece(const std::string& rank, absl::string_view te
                                       Quoted(text.substr(0, 40))),
                          kRelaunch);
         }
-        Skip(text);
+        Skip(rank, text);
         break;
       }
       partials_[rank].line = line_number_;
@@ -169,7 +169,7 @@ absl::Status SnapshotStream::Deliver(const std::string& rank, const Partial& par
   absl::StatusOr<Inventory> inventory =
       ReadSnapshot(partial.text, absl::StrCat(name_, ":", partial.line));
   if (!inventory.ok() && !partial.scanner.open() && IsLogRecord(partial.text)) {
-    Skip(partial.text);
+    Skip(rank, partial.text);
     return absl::OkStatus();
   }
   if (!inventory.ok()) {
@@ -182,8 +182,9 @@ absl::Status SnapshotStream::Deliver(const std::string& rank, const Partial& par
   return absl::OkStatus();
 }
 
-void SnapshotStream::Skip(absl::string_view text) {
+void SnapshotStream::Skip(const std::string& rank, absl::string_view text) {
   if (absl::StripAsciiWhitespace(text).empty()) return;
+  if (!rank.empty()) other_labels_.insert(rank);
   if (other_lines_++ == 0) {
     first_other_line_ = absl::StrCat(Printable(name_), ":", line_number_, ": ", Quoted(text));
   }

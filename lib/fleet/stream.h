@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -32,6 +33,8 @@ class SnapshotStream {
   // Lines that were no part of a snapshot: banners, warnings, a rank's errors.
   std::size_t other_lines() const { return other_lines_; }
   const std::string& first_other_line() const { return first_other_line_; }
+  // The labels of those lines.
+  const std::set<std::string>& other_labels() const { return other_labels_; }
 
  private:
   struct Partial {
@@ -43,7 +46,7 @@ class SnapshotStream {
   absl::Status Line(absl::string_view line);
   absl::Status Piece(const std::string& rank, absl::string_view text);
   absl::Status Deliver(const std::string& rank, const Partial& partial);
-  void Skip(absl::string_view text);
+  void Skip(const std::string& rank, absl::string_view text);
 
   std::string name_;
   Sink sink_;
@@ -53,6 +56,7 @@ class SnapshotStream {
   std::size_t held_bytes_ = 0;
   std::size_t other_lines_ = 0;
   std::string first_other_line_;
+  std::set<std::string> other_labels_;
 };
 
 }  // namespace isaprobe::internal

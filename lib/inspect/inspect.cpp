@@ -70,7 +70,7 @@ class Inspector {
                               node);
       }
     };
-    ISAPROBE_RETURN_IF_ERROR(ForEachNode(options.fleet, add_node).status());
+    ISAPROBE_RETURN_IF_ERROR(ForEachNode(options.fleet, add_node));
     return inspector;
   }
 

@@ -262,7 +262,8 @@ int RunCheck(const Arguments& arguments, const Terminal& terminal) {
     return ShowJudged(one, terminal);
   }
   const absl::StatusOr<doctor::Checks> many = check_fleet({{}, {*options.snapshot_text}});
-  return ShowJudged(many.ok() ? many : one, terminal);
+  const bool is_fleet = many.ok() || RefusalOf(many.status()).code != "bad-snapshot";
+  return ShowJudged(is_fleet ? many : one, terminal);
 }
 
 int RunSnapshot(const Arguments& arguments, const Terminal& terminal) {
