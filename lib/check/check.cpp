@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "isaprobe/doctor.h"
 #include "isaprobe/plan.h"
 #include "lib/check/checked_machines.h"
@@ -45,16 +46,19 @@ struct Needs {
 
 class Checker {
  public:
-  Checker(const CheckedMachine& machine, Needs needs)
+  Checker(const CheckedMachine& machine, Needs needs, std::vector<Peer> peers)
       : session_(*machine.session),
         query_(machine.query),
         suffix_(machine.suffix),
+        node_(machine.node),
+        peers_(std::move(peers)),
         needs_(std::move(needs)),
         strict_(needs_.versions.empty() && needs_.framework_versions.empty() &&
                 Demands({}).empty()) {}
 
   absl::StatusOr<doctor::Checks> Run() && {
-    const Inventory& inventory = WithFrameworks(session_);
+    Inventory inventory = WithFrameworks(session_);
+    inventory.peers = peers_;
     ISAPROBE_ASSIGN_OR_RETURN(const std::vector<Gpu> gpus, ChosenGpusIfAny(session_, query_));
     // An installer may ask about glibc before any toolchain exists.
     const bool about_plans =
@@ -115,6 +119,9 @@ class Checker {
   void Add(const std::string& gpu, const Graded& graded) {
     Note note = Worded(graded.finding, session_.audience());
     if (!gpu.empty()) note.message = absl::StrCat(gpu, suffix_, ": ", note.message);
+    if (graded.finding.code == Code::kNoGpu && !node_.empty()) {
+      note.message = absl::StrCat(Printable(node_), ": ", note.message);
+    }
     checks_.results.push_back(
         {static_cast<doctor::CheckResult::Grade>(graded.grade), std::move(note), gpu});
   }
@@ -206,10 +213,29 @@ class Checker {
   Session& session_;
   const doctor::Query& query_;
   const std::string suffix_;
+  const std::string node_;
+  const std::vector<Peer> peers_;
   const Needs needs_;
   const bool strict_;  // It names no feature or range, so it asks whether everything works.
   doctor::Checks checks_;
 };
+
+// Each kind of GPU and driver among `machines`, or nothing if there is only one.
+std::vector<Peer> PeersAmong(absl::Span<const CheckedMachine> machines) {
+  std::vector<Peer> peers;
+  for (const CheckedMachine& machine : machines) {
+    const Driver& driver = WithFrameworks(*machine.session).driver;
+    for (const Gpu& gpu :
+         ChosenGpusIfAny(*machine.session, machine.query).value_or(std::vector<Gpu>())) {
+      const auto is_same = [&](const Peer& peer) {
+        return peer.gpu == gpu && peer.driver.cuda == driver.cuda;
+      };
+      if (absl::c_none_of(peers, is_same)) peers.push_back({gpu, driver});
+    }
+  }
+  if (peers.size() == 1) peers.clear();
+  return peers;
+}
 
 void Merge(doctor::Checks more, doctor::Checks& all) {
   all.could_not_ask |= more.could_not_ask;
@@ -255,10 +281,13 @@ absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& quer
   }
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<CheckedMachine> machines,
                             MachinesToCheck(session, query, requirements.fleet));
-  if (machines.size() == 1) return Checker(machines[0], needs).Run();
+  const std::vector<Peer> peers = PeersAmong(machines);
+  if (machines.size() == 1) return Checker(machines[0], needs, peers).Run();
+  const bool share_packages = machines[0].node.empty() || !session.options().python.empty();
   doctor::Checks all;
   for (const CheckedMachine& machine : machines) {
-    ISAPROBE_ASSIGN_OR_RETURN(doctor::Checks checks, Checker(machine, needs).Run());
+    Checker checker(machine, needs, share_packages ? peers : PeersAmong({&machine, 1}));
+    ISAPROBE_ASSIGN_OR_RETURN(doctor::Checks checks, std::move(checker).Run());
     Merge(std::move(checks), all);
   }
   return all;

@@ -73,7 +73,12 @@ Remedy ToolRemedy(const Inventory& inventory, const Framework& framework, const 
   if (slot.steered && WorksWith(inventory, Steered(framework, slot, nullptr), gpu)) {
     return "Unset " + slot.variable;
   }
-  const std::string env = absl::StrCat("eval \"$(isa-probe env --gpu ", gpu.Name(), ")\"");
+  const Driver& driver = inventory.driver;
+  const bool names_driver =
+      driver.cuda && driver.source == Source::kSupplied && gpu.sm() != nullptr;
+  const std::string env =
+      absl::StrCat("eval \"$(isa-probe env --gpu ", gpu.Name(),
+                   names_driver ? " --driver " + driver.cuda->ToString() : "", ")\"");
   if (const std::optional<Cure> cure = FindCure(inventory, framework, gpu, {})) {
     return absl::StrCat("Set ", cure->variable, "=", PrintableShellWord(cure->value), ", as ", env,
                         " does");
@@ -158,6 +163,15 @@ Remedy OtherRelease(const Inventory& inventory, const Framework& framework, cons
     }
   }
   Remedy remedy = (*rules)->other_build(inventory, framework, gpu);
+  if (!inventory.peers.empty() && RequirementsIn(remedy).empty()) {
+    Inventory alone = inventory;
+    alone.peers.clear();
+    remedy = OtherRelease(alone, framework, gpu);
+    if (!RequirementsIn(remedy).empty()) {
+      remedy = {"No one release serves all these GPUs and drivers. For this one: ", remedy};
+    }
+    return remedy;
+  }
   const auto spec_of = [&](const std::string& name) {
     const Framework* other = FrameworkOf(inventory, name, gpu);
     if (other == nullptr || other->name == framework.name) return ExtensionSpec(inventory, name);

@@ -128,7 +128,14 @@ class WheelChecker {
     return std::move(results_);
   }
 
-  Remedy InstallCuda() const { return PipInstall("-U 'jax[cuda", CudaMajor(), "]'"); }
+  bool DriverRunsAPlugin() const {
+    return inventory_.driver.cuda.value_or(Version{12}).major >= 12;
+  }
+
+  Remedy InstallCuda() const {
+    if (!DriverRunsAPlugin()) return "Update to a driver for CUDA 12, which JAX's plugins need";
+    return PipInstall("-U 'jax[cuda", CudaMajor(), "]'");
+  }
 
   Remedy InstallRocm() const {
     const Version rocm = inventory_.rocm.version.value_or(Version{7});
@@ -163,7 +170,12 @@ class WheelChecker {
 
   // CUDA 13's plugin starts at JAX 0.7.2, which needs Python 3.11.
   int CudaMajor() const {
-    const bool old = (inventory_.driver.cuda && inventory_.driver.cuda->major < 13) ||
+    const auto is_old = [](const Peer& peer) {
+      return peer.driver.cuda.value_or(Version{13}).major < 13 ||
+             (peer.gpu.sm() != nullptr && peer.gpu.sm()->number < 75);
+    };
+    const bool old = absl::c_any_of(inventory_.peers, is_old) ||
+                     (inventory_.driver.cuda && inventory_.driver.cuda->major < 13) ||
                      inventory_.host.python.value_or(Version{4}) < Version{3, 11} ||
                      absl::c_any_of(nvidia_, [](SmTarget gpu) { return gpu.number < 75; });
     return old ? 12 : 13;
@@ -274,11 +286,12 @@ class WheelChecker {
     if (driver && driver->major < plugin.major) {
       Fail(Code::kJaxCudaMajor,
            absl::StrCat(Label(wheel), " does not run on a driver for CUDA ", driver->ToString()),
-           replace);
+           DriverRunsAPlugin() ? replace : InstallCuda());
     }
     for (const SmTarget gpu : nvidia_) {
       if (gpu.number < (plugin.major >= 13 ? 75 : 52)) {
-        Fail(Code::kJaxGpu, absl::StrCat(Label(wheel), " does not support ", gpu.Name()), replace);
+        Fail(Code::kJaxGpu, absl::StrCat(Label(wheel), " does not support ", gpu.Name()),
+             plugin.major > CudaMajor() ? replace : "No JAX plugin does: use a newer GPU");
       }
     }
   }

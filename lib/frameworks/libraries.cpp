@@ -89,7 +89,11 @@ void LibraryLoad::Finish() {
     if (framework_.libraries.count(name) == 0) missing.push_back(name);
   }
   if (!missing.empty()) Report({LoadFailure::Kind::kMissing, missing, ""});
-  if (std::optional<Finding> note = ReplacedLibrariesNote(PackageLabel(framework_), process_);
+  if (std::optional<Finding> mixed = MixedCudnn(environment_, PackageLabel(framework_), process_)) {
+    SayOnce(framework_.unknowns, *std::move(mixed));
+  }
+  if (std::optional<Finding> note =
+          ReplacedLibrariesNote(environment_, PackageLabel(framework_), process_);
       note && framework_.faults.empty()) {
     framework_.notes.push_back(*std::move(note));
   }

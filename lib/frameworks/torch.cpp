@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -144,9 +145,11 @@ Remedy OtherTorch(const Inventory& inventory, const Framework& /*torch*/, const 
   std::vector<const TorchBuild*> fitting;
   const std::optional<Version>& python = inventory.host.python;
   for (const TorchBuild& build : kTorchBuilds) {
-    const Container cubins = CubinsOf(build);
-    if (Load(cubins, {gpu, std::nullopt}).result == Loading::Result::kNative &&
-        LoadsCubinsOf(driver.value_or(build.cuda), build.cuda) &&
+    const auto serves = [&](const Peer& peer) {
+      return Load(CubinsOf(build), {peer.gpu, std::nullopt}).result == Loading::Result::kNative &&
+             LoadsCubinsOf(peer.driver.cuda.value_or(build.cuda), build.cuda);
+    };
+    if (serves({gpu, inventory.driver}) && absl::c_all_of(inventory.peers, serves) &&
         (!python || python->minor >= build.oldest_python)) {
       fitting.push_back(&build);
     }

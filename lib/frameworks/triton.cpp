@@ -61,9 +61,11 @@ struct TritonHabits {
   enum class Runs { kAnyFile, kAnyExecutable, kAnything } runs;
   Version oldest_cuda;    // An older ptxas lacks an option that it passes, --regAllocOptLevel.
   bool links_libcuda_so;  // Its launcher is linked with -lcuda, and not with libcuda.so.1.
+  bool imports_setuptools = false;  // Without requiring it.
 };
 constexpr TritonHabits kTritonHabits[] = {
-    {{3, 0, 0}, TritonHabits::Runs::kAnyFile, {}, true},
+    {{3, 0, 0}, TritonHabits::Runs::kAnyFile, {}, true, true},
+    {{3, 3, 0}, TritonHabits::Runs::kAnyFile, {}, true},
     {{3, 4, 0}, TritonHabits::Runs::kAnyExecutable, {}, true},
     {{3, 5, 0}, TritonHabits::Runs::kAnything, {}, true},
     {{3, 6, 0}, TritonHabits::Runs::kAnything, {}, false},
@@ -260,6 +262,13 @@ void ReadTriton(Environment& environment, std::vector<Framework>& found) {
                Stat(own).Exists()) {
       AddPtxas(environment, kPtxasVariable, own, 0, *triton);
     }
+    if (TritonHabitsOf(*triton).imports_setuptools &&
+        !environment.session().Python().interpreter.empty() &&
+        environment.Module("setuptools").empty()) {
+      triton->faults.push_back(
+          {Code::kPinUnmet, PackageLabel(*triton) + " imports setuptools, which is not installed",
+           Install{Install::With::kPip, "setuptools"}});
+    }
     const std::vector<Place> path = environment.search().Folders("PATH");
     if (!environment.search().Variable("CC") && absl::c_none_of(path, [](const Place& folder) {
           return Stat(JoinPath(folder.path, "gcc")).executable ||
@@ -383,13 +392,19 @@ bool WorksOrLacksRocm(const Inventory& inventory, const Framework& triton, const
 
 // The releases that work as they come.
 Remedy OtherTriton(const Inventory& inventory, const Framework& triton, const Gpu& gpu) {
+  Inventory there = inventory;
   std::vector<const RecordedTriton*> working;
   for (const RecordedTriton& row : kRecordedTritons) {
     Framework other{"triton", "triton", row.version.ToString(), ""};
     other.tools = RecordedTools(row);
     const bool installs =
         inventory.host.python.value_or(Version{4}) >= Version{3, row.python_minor};
-    if (installs && WorksOrLacksRocm(inventory, other, gpu)) {
+    const auto serves = [&](const Peer& peer) {
+      there.driver = peer.driver;
+      return JudgeByRules(there, other, peer.gpu).outcome() != Outcome::kFails;
+    };
+    if (installs && WorksOrLacksRocm(inventory, other, gpu) &&
+        absl::c_all_of(inventory.peers, serves)) {
       if (!working.empty() && working.back() + 1 != &row) working.clear();
       working.push_back(&row);
     }

@@ -31,6 +31,10 @@ absl::StatusOr<Gpu> ParseGpu(absl::string_view text) {
   absl::StatusOr<GfxTarget> gfx = ParseGfxTarget(name);
   if (gfx.ok()) return Gpu(*std::move(gfx));
   if (absl::StrContains(name, ':') && absl::StrContains(name, "gfx")) return gfx.status();
+  if (absl::StrContains(name, '@')) {
+    return Refusal(Code::kBadGpu, absl::StrCat(Quoted(text), " is not a GPU target"),
+                   {"Name the GPU alone, and its driver with ", Use{Control::kDriver}});
+  }
   const std::vector<Product> products = ProductsNamed(name);
   if (products.size() == 1) return ParseGpu(products[0].target);
   if (!products.empty()) {

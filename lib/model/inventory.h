@@ -240,6 +240,12 @@ struct Host {
 };
 
 // Lists are in search order.
+// A GPU, with its machine's driver, that the installed packages must serve.
+struct Peer {
+  Gpu gpu;
+  Driver driver;
+};
+
 struct Inventory {
   LlvmFacts llvm;
 
@@ -261,6 +267,7 @@ struct Inventory {
   std::optional<std::vector<Framework>> frameworks;  // Unset until they are looked for.
   std::optional<EnvironmentFacts> environment;       // The same.
   std::map<std::string, std::string> variables;      // Those read, if set.
+  std::vector<Peer> peers;  // Those of one check, which a fix must not break. They are not stored.
 
   std::vector<Program>& Tools(ToolList list);
   const std::vector<Program>& Tools(ToolList list) const;

@@ -19,8 +19,9 @@ inline constexpr const char* kGradeNames[] = {"pass", "warn", "fail", "unknown"}
 
 // The table of frameworks by GPU, then what is wrong with each.
 void FrameworkRows(const std::vector<doctor::Framework>& frameworks, Page& page);
-// The table of packages by GPU.
-void PackageTable(const std::vector<doctor::JudgedPackage>& packages, Page& page);
+// The table of packages by GPU. A vendor's wheel has a row only if `results` fail it.
+void PackageTable(const std::vector<doctor::JudgedPackage>& packages,
+                  const std::vector<doctor::CheckResult>& results, Page& page);
 // How many were judged, and which could not be.
 std::string PackagesSummary(const std::vector<doctor::JudgedPackage>& packages);
 Json PackagesJson(const std::vector<doctor::JudgedPackage>& packages);

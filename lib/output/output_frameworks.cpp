@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "isaprobe/doctor.h"
@@ -26,6 +27,14 @@ namespace {
 using ShownResult = doctor::FrameworkVerdict::Result;
 
 constexpr Ink kOutcomeInks[] = {Ink::kGood, Ink::kBad, Ink::kWarn};
+
+bool IsNamedAsFailing(const doctor::JudgedPackage& package,
+                      const std::vector<doctor::CheckResult>& results) {
+  return absl::c_any_of(results, [&](const doctor::CheckResult& result) {
+    return result.grade == doctor::CheckResult::Grade::kFail &&
+           absl::StrContains(result.note.message, package.name + " " + package.version);
+  });
+}
 
 void FrameworkTable(const std::vector<doctor::Framework>& frameworks, Page& page) {
   std::vector<std::string> gpus;
@@ -106,7 +115,8 @@ void FrameworkRows(const std::vector<doctor::Framework>& frameworks, Page& page)
   }
 }
 
-void PackageTable(const std::vector<doctor::JudgedPackage>& packages, Page& page) {
+void PackageTable(const std::vector<doctor::JudgedPackage>& packages,
+                  const std::vector<doctor::CheckResult>& results, Page& page) {
   const auto column_of = [](const doctor::FrameworkVerdict& verdict) {
     return verdict.gpu + (verdict.runtime ? "@" + verdict.runtime->ToString() : "");
   };
@@ -120,7 +130,9 @@ void PackageTable(const std::vector<doctor::JudgedPackage>& packages, Page& page
   std::vector<std::vector<Page::Cell>> rows = {{{"Package", Ink::kBold}, {"Version", Ink::kBold}}};
   for (const std::string& column : columns) rows[0].push_back({column, Ink::kBold});
   for (const doctor::JudgedPackage& package : packages) {
-    if (IsVendorWheel(package.name) && !page.verbose()) continue;
+    if (IsVendorWheel(package.name) && !page.verbose() && !IsNamedAsFailing(package, results)) {
+      continue;
+    }
     std::vector<Page::Cell> row = {{package.name}, {package.version}};
     row.resize(rows[0].size(), {"-"});
     for (const doctor::FrameworkVerdict& verdict : package.verdicts) {

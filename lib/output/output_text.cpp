@@ -127,7 +127,7 @@ std::string ToText(const Checks& checks, TextStyle style) {
   const bool whole = absl::c_none_of(checks.results, [](const CheckResult& result) {
     return result.note.code == NameOf(internal::Code::kNotExamined);
   });
-  internal::PackageTable(checks.packages, page);
+  internal::PackageTable(checks.packages, checks.results, page);
   const bool has_warned = absl::c_any_of(checks.results, [](const CheckResult& result) {
     return result.grade == CheckResult::Grade::kWarn &&
            result.note.code == NameOf(internal::Code::kFramework);

@@ -175,7 +175,7 @@ std::string ToText(const Report& report, TextStyle style) {
     page.NoteRows("fails", note, Ink::kBad);
   }
   if (report.frameworks) internal::FrameworkRows(*report.frameworks, page);
-  if (style.verbose) internal::PackageTable(report.packages, page);
+  if (style.verbose) internal::PackageTable(report.packages, {}, page);
   MachineRows(report, page);
   if (!report.packages.empty() && !report.plans.answers.empty()) {
     page.Row("packages", internal::PackagesSummary(report.packages));

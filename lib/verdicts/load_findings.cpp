@@ -23,6 +23,20 @@ namespace {
 
 using Kind = LoadFailure::Kind;
 
+// The entry of LD_LIBRARY_PATH that holds `file`, as the user spelt it, or "".
+std::string LibraryPathEntry(const Environment& environment, const std::string& file) {
+  for (const std::string& entry :
+       SplitOn(environment.search().Variable("LD_LIBRARY_PATH").value_or(""), ":;")) {
+    if (!file.empty() && RealPath(entry) == DirName(file)) return entry;
+  }
+  return "";
+}
+
+std::string OutOfLibraryPath(const Environment& environment, const std::string& file) {
+  const std::string entry = LibraryPathEntry(environment, file);
+  return Printable(entry.empty() ? DirName(file) : entry) + " out of LD_LIBRARY_PATH";
+}
+
 // The wheel that has a library, in the range that the package or its host was built with.
 std::string WheelFor(const Importer& importer, const std::string& library, int cuda) {
   std::string name = PipPackageOf(library, cuda);
@@ -180,19 +194,13 @@ Finding ExplainSymbol(Environment& environment, const Importer& importer,
   const std::string lacked =
       failure.kind == Kind::kVersion ? "the version " + symbol : Demangled(symbol).substr(0, 200);
   const std::string user = BaseName(failure.by);
-  const std::string folder = DirName(failure.provider);
-  const std::string variable = environment.search().Variable("LD_LIBRARY_PATH").value_or("");
-  const bool from_variable = !failure.provider.empty() &&
-                             absl::c_any_of(SplitOn(variable, ":;"), [&](const std::string& entry) {
-                               return RealPath(entry) == folder;
-                             });
-  if (from_variable) {
+  if (!LibraryPathEntry(environment, failure.provider).empty()) {
     return {
         Code::kLibraryShadowed,
         Printable(absl::StrCat("LD_LIBRARY_PATH makes ", importer.label, " load ", failure.provider,
                                ", which lacks ", lacked, " for ", user,
                                failure.hidden.empty() ? "" : " and hides pip's ", failure.hidden)),
-        absl::StrCat("Take ", Printable(folder), " out of LD_LIBRARY_PATH")};
+        "Take " + OutOfLibraryPath(environment, failure.provider)};
   }
   const std::string provider = BaseName(failure.provider);
   Finding finding{
@@ -268,14 +276,30 @@ Finding ExplainFailure(Environment& environment, const Importer& importer,
   return finding;
 }
 
-std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Process& process) {
+std::optional<Finding> ReplacedLibrariesNote(const Environment& environment,
+                                             const std::string& label, const Process& process) {
   if (process.replaced().empty()) return std::nullopt;
   return Finding{
       Code::kLibraryShadowed,
       Printable(absl::StrCat("LD_LIBRARY_PATH makes ", label, " load ",
                              absl::StrJoin(process.replaced(), ", "), " in place of pip's")),
-      absl::StrCat("If it misbehaves, take ", Printable(DirName(process.replaced()[0])),
-                   " out of LD_LIBRARY_PATH")};
+      "If it misbehaves, take " + OutOfLibraryPath(environment, process.replaced()[0])};
+}
+
+std::optional<Finding> MixedCudnn(const Environment& environment, const std::string& label,
+                                  const Process& process) {
+  for (const auto& [name, library] : process.loaded()) {
+    if (!absl::StartsWith(name, "libcudnn.so.")) continue;
+    for (const std::string& own : Glob(DirName(library->path), "libcudnn_*.so.*")) {
+      const std::string found = process.Find(BaseName(own), library->path);
+      if (found.empty() || Stat(found).size == Stat(own).size) continue;
+      return Finding{Code::kLibraryShadowed,
+                     Printable(absl::StrCat(label, " may fail in cuDNN: ", library->path,
+                                            " would open ", found, ", a part of another build")),
+                     "Take " + OutOfLibraryPath(environment, found)};
+    }
+  }
+  return std::nullopt;
 }
 
 Finding NotInstalledWhole(const std::string& name, const std::string& version,

@@ -29,7 +29,12 @@ Finding ExplainFailure(Environment& environment, const Importer& importer,
                        const LoadFailure& failure);
 
 // The note for a process in which LD_LIBRARY_PATH replaced libraries, to no harm that can be seen.
-std::optional<Finding> ReplacedLibrariesNote(const std::string& label, const Process& process);
+std::optional<Finding> ReplacedLibrariesNote(const Environment& environment,
+                                             const std::string& label, const Process& process);
+
+// cuDNN opens its parts by name when they are first used. Tells if one comes from another build.
+std::optional<Finding> MixedCudnn(const Environment& environment, const std::string& label,
+                                  const Process& process);
 
 Finding NotInstalledWhole(const std::string& name, const std::string& version,
                           const std::string& what);

@@ -427,11 +427,16 @@ class LoadingJudge {
         facts.faults.push_back(std::move(why));
       }
     }
-    if (std::optional<Finding> note = ReplacedLibrariesNote(subject.package->Label(), process);
+    if (std::optional<Finding> note =
+            ReplacedLibrariesNote(environment_, subject.package->Label(), process);
         note && !FirstFault(facts)) {
       facts.notes.push_back(*std::move(note));
     }
     process.SetPreloader({});
+    if (std::optional<Finding> mixed = MixedCudnn(environment_, subject.package->Label(), process);
+        mixed && hosts.empty()) {
+      facts.unknowns.push_back(*std::move(mixed));
+    }
     return process;
   }
 

@@ -14,6 +14,7 @@
 #include "lib/model/driver_note.h"
 #include "lib/nvidia/negotiate/choice.h"
 #include "lib/support/containers.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 
 namespace isaprobe::internal {
@@ -130,6 +131,11 @@ void JudgeOnGpu(const Inventory& inventory, const PackageFacts& package, const G
     const bool has_own = !package.hip.path.empty();
     loader = {gpu, has_own ? package.rocm : inventory.rocm.version,
               has_own ? package.hip : inventory.rocm.hip};
+  }
+  // Their users link them, but call them only on the GPUs that they were ever made for.
+  if (MatchesAny(package.name, "nvidia-cusparselt* nvidia-nvshmem*") && !has_fault &&
+      gpu.sm() != nullptr && gpu.sm()->number < 80) {
+    return;
   }
   JudgeKernels(package, label, loader, verdict);
 }

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 pytest.register_assert_rewrite("support")
+from environments import add_extension, add_torch  # noqa: E402
 from support import BUILD, SOURCE, Machine, need  # noqa: E402
 
 
@@ -21,3 +22,10 @@ def isaprobe(tmp_path_factory):
         (package / entry.name).symlink_to(entry)
     sys.path.insert(0, str(package.parent))
     return __import__("isaprobe")
+
+
+@pytest.fixture
+def sound(machine):
+    add_torch(machine)
+    add_extension(machine)
+    return machine

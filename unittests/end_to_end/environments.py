@@ -4,6 +4,7 @@ import record_driver_loads
 from support import BUILD, need, program, real, run
 
 SITE = "v/lib/python3.11/site-packages"
+HOPPER = ["--gpu=sm_90", "--driver=12.8"]
 
 
 def activate(machine):
@@ -98,3 +99,14 @@ def framework(machine, name, *flags):
 def verdict(machine, name, *flags):
     (only,) = framework(machine, name, *flags)["verdicts"]
     return only
+
+
+def errors(machine, *flags, status=1):
+    return machine.json("check", *(flags or HOPPER), status=status)["errors"]
+
+
+def add_extension(machine, name="vision", images="80@12.6 90@12.6", uses="torch_2_6", *needs):
+    source = f"extern int {uses}; int* PyInit__C = &{uses};"
+    torch = machine.root / SITE / "torch/lib/libtorch_cuda.so"
+    kernel_library(machine, f"{SITE}/{name}/_C.so", images, source, torch)
+    return add_package(machine, name, "0.21.0", *(needs or ["torch==2.6.0"]))

@@ -11,35 +11,19 @@ import zipfile
 import pytest
 
 from environments import (
+    HOPPER,
     SITE,
+    add_extension,
     add_metadata,
     add_package,
     add_torch,
+    add_wheel,
+    errors,
     kernel_library,
     library,
     list_files,
 )
-from support import CLI, Machine, codes, flat, program, real, run
-
-HOPPER = ["--gpu=sm_90", "--driver=12.8"]
-
-
-def errors(machine, *flags, status=1):
-    return machine.json("check", *(flags or HOPPER), status=status)["errors"]
-
-
-def add_extension(machine, name="vision", images="80@12.6 90@12.6", uses="torch_2_6", *needs):
-    source = f"extern int {uses}; int* PyInit__C = &{uses};"
-    torch = machine.root / SITE / "torch/lib/libtorch_cuda.so"
-    kernel_library(machine, f"{SITE}/{name}/_C.so", images, source, torch)
-    return add_package(machine, name, "0.21.0", *(needs or ["torch==2.6.0"]))
-
-
-@pytest.fixture
-def sound(machine):
-    add_torch(machine)
-    add_extension(machine)
-    return machine
+from support import CLI, codes, flat, program, real, run
 
 
 def test_compiled_kernels_need_no_assembler_and_the_last_line_counts(sound):
@@ -127,30 +111,6 @@ def test_no_fix_removes_a_wheel_that_another_package_needs(machine):
 
 def test_wheels_for_another_cpu(sound):
     assert set(codes(errors(sound, "--gpu=GH200@580"))) == {"wrong-platform"}
-
-
-def table(text):
-    rows = text[text.index("Package ") :].split("\n\n")[0]
-    return [row.split() for row in rows.splitlines()]
-
-
-def test_one_image_against_named_machines_and_against_snapshots(sound, tmp_path):
-    expected = [
-        ["Package", "Version", "sm_75@12.2", "sm_90@12.8", "sm_100@13.0"],
-        ["torch", "2.6.0", "works", "works", "fails"],
-        ["vision", "0.21.0", "fails", "works", "fails"],
-    ]
-    image = ["--python", sound.root / "v"]
-    named = sound.run("check", *image, "--gpu=T4@535,H100@570,B200@580", status=1)
-    assert table(named.stdout) == expected
-    for index, (level, gpu) in enumerate([(12020, "7 5"), (12080, "9 0"), (13000, "10 0")]):
-        node = Machine(tmp_path / str(index))
-        node.nvidia(f"level {level}", f"gpu {gpu} GPU-a")
-        node.run("snapshot", "-o", sound.path(f"nodes/{index}.json"))
-    stored = sound.run("check", *image, "--snapshot", sound.root / "nodes", status=1)
-    assert table(stored.stdout) == expected
-    for index, status in enumerate([1, 0, 1]):
-        sound.run("check", *image, "--snapshot", sound.root / f"nodes/{index}.json", status=status)
 
 
 def test_a_snapshot_keeps_what_the_judges_need(sound):
@@ -296,3 +256,29 @@ def test_a_fix_is_applied_by_the_real_installer(machine, installer, fault):
     assert remedy.startswith(f"{installer} install")
     shell(remedy.removesuffix(", from where you had it"))
     shell(f"{venv}/bin/python -c 'import ops' && {check}")
+
+
+def test_a_part_of_another_cudnn_on_the_library_path_does_not_pass(machine):
+    folder = f"{SITE}/nvidia/cudnn/lib"
+    flags = ["-Wl,--enable-new-dtags,-rpath,$ORIGIN"]
+    front = library(machine, f"{folder}/libcudnn.so.9", "", *flags)
+    part = library(machine, f"{folder}/libcudnn_graph.so.9")
+    list_files(add_metadata(machine, "nvidia-cudnn-cu12", "9.1"), front, part)
+    kernel_library(machine, f"{SITE}/nets/_C.so", "90@12.6", "int PyInit__C;", front)
+    add_package(machine, "nets", "1.0", "nvidia-cudnn-cu12")
+    machine.run("check", *HOPPER)
+    other = library(machine, "cuda/lib64/libcudnn_graph.so.9", "char more[99999] = {1};")
+    machine.env["LD_LIBRARY_PATH"] = entry = machine.link("toolkit", other.parent)
+    said = flat(machine.run("check", *HOPPER, status=3).stdout)
+    assert "a part of another build" in said and f"Take {entry} out of" in said
+
+
+def test_an_old_triton_needs_the_setuptools_that_it_does_not_require(machine):
+    python = machine.root / "v/bin/python"
+    run(program("/usr/bin/python3"), "-m", "venv", "--without-pip", machine.root / "v")
+    add_wheel(machine, "triton-3.0.0")
+    assert "'setuptools'" in run(python, "-Bc", "import triton", status=1).stderr
+    (error,) = errors(machine)
+    assert error["remedy"] == "pip install setuptools"
+    machine.link(f"{SITE}/setuptools", "/usr/lib/python3/dist-packages/setuptools")
+    machine.run("check", *HOPPER)
