@@ -239,13 +239,13 @@ struct Host {
   std::vector<HeaderSet> headers;
 };
 
-// Lists are in search order.
 // A GPU, with its machine's driver, that the installed packages must serve.
 struct Peer {
   Gpu gpu;
   Driver driver;
 };
 
+// Lists are in search order.
 struct Inventory {
   LlvmFacts llvm;
 
