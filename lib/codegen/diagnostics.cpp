@@ -34,7 +34,7 @@ void Empty(llvm::Module& module) {
     value.eraseFromParent();
   }
   while (!module.named_metadata_empty()) module.eraseNamedMetadata(&*module.named_metadata_begin());
-  module.setModuleInlineAsm("");
+  module.setModuleInlineAsm(llvm::StringRef());
 }
 
 }  // namespace
