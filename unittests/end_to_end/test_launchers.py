@@ -84,9 +84,14 @@ def test_open_mpi_carries_frameworks(machine, node):
 
 @pytest.mark.launchers
 def test_slurm(machine, node, srun):
-    check_fleet(machine, srun, node)
     check_fleet(machine, [*srun, "--label"], node)
     check_fleet(machine, [*srun, "--label"], node, LONG)
+    # Slurm forwards 1024 bytes at a time, so without labels it is chance whether the lines mix.
+    result = machine.json("fleet", input=run(*srun, *node, timeout=120).stdout, status=None)
+    if result.get("errors"):
+        assert "srun --label" in result["errors"][0]["remedy"]
+    else:
+        assert [group["count"] for group in result["groups"]] == [NODES - 1, 1]
 
 
 @pytest.mark.launchers
