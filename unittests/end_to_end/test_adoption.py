@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from environments import HOPPER, add_metadata, add_torch
+from environments import HOPPER, SITE, add_package, add_torch, kernel_library
 from support import BUILD, CLI, SOURCE, bitcode, flat, need, program, real, run
 
 pytestmark = pytest.mark.adoption
@@ -230,13 +230,17 @@ def test_the_wheels_cli_judges_the_environment_that_is_meant(venv, machine):
     assert judged(venv / "bin/isa-probe", VIRTUAL_ENV=active) == ["torch"]
     assert judged(venv / "bin/isa-probe", CONDA_PREFIX=active) == ["torch"]
     assert judged(venv / "bin/python", "-m", "isaprobe", VIRTUAL_ENV=active) == []
+    assert judged(venv / "bin/isa-probe") == []
     (site,) = venv.glob("lib/*/site-packages")
-    shutil.copytree(add_metadata(machine, "nvidia-x-cu12", "1"), site / "nvidia_x_cu12-1.dist-info")
+    kernel_library(machine, f"{SITE}/own/kernels.so", "90@12.6", "")
+    made = [add_package(machine, "own", "1"), machine.root / SITE / "own"]
+    moved = [shutil.move(folder, site) for folder in made]
     try:
-        assert judged(venv / "bin/isa-probe") == ["nvidia-x-cu12"]
+        assert judged(venv / "bin/isa-probe") == ["own"]
         assert judged(venv / "bin/isa-probe", VIRTUAL_ENV=active) == ["torch"]
     finally:
-        shutil.rmtree(site / "nvidia_x_cu12-1.dist-info")
+        for folder in moved:
+            shutil.rmtree(folder)
 
 
 @wheeled
