@@ -14,6 +14,7 @@
 #include "lib/model/inventory.h"
 #include "lib/support/containers.h"
 #include "lib/support/status_macros.h"
+#include "lib/support/unicode.h"
 #include "lib/vendors/build.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"

@@ -9,6 +9,7 @@
 #include "lib/environment/vendor_libraries.h"
 #include "lib/model/codes.h"
 #include "lib/support/strings.h"
+#include "lib/system/programs.h"
 
 namespace isaprobe::internal {
 namespace {

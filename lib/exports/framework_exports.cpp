@@ -22,6 +22,7 @@
 #include "lib/model/tool_kind.h"
 #include "lib/nvidia/probe/xla_flags.h"
 #include "lib/session/session.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 #include "lib/system/search.h"
 #include "lib/verdicts/judgement.h"

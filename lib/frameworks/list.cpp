@@ -9,6 +9,7 @@
 #include "lib/environment/requirement.h"
 #include "lib/frameworks/rules.h"
 #include "lib/model/codes.h"
+#include "lib/support/strings.h"
 #include "lib/support/unicode.h"
 
 namespace isaprobe::internal {

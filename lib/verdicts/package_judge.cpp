@@ -16,6 +16,7 @@
 #include "lib/support/containers.h"
 #include "lib/support/strings.h"
 #include "lib/support/unicode.h"
+#include "lib/support/versions.h"
 
 namespace isaprobe::internal {
 namespace {

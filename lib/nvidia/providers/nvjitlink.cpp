@@ -31,6 +31,7 @@
 #include "lib/support/paths.h"
 #include "lib/support/status_macros.h"
 #include "lib/support/unicode.h"
+#include "lib/support/versions.h"
 #include "lib/system/building.h"
 #include "lib/system/files.h"
 #include "lib/system/provider.h"
