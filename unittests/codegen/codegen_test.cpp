@@ -140,7 +140,7 @@ TEST_F(Codegen, AModuleKeepsItsOwnMathControls) {
     llvm::LLVMContext context;
     const std::unique_ptr<llvm::Module> module =
         Parse(absl::StrCat("@", name, " = addrspace(4) constant i8 ", value), context);
-    const Plan plan = PlanFor("gfx942");
+    const Plan plan = PlanFor("gfx90a");
     const absl::Status status =
         codegen::PrepareModule(plan, *codegen::MakeTargetMachine(plan).value(), *module);
     return status.ok() ? TextOf(*module->getNamedGlobal(name)->getInitializer())

@@ -83,7 +83,9 @@ TEST_P(Refusals, AMissingIntrinsicIsNamedWithATargetThatHasIt) {
   const Note why = RefusalOf(Compile(PlanFor(GetParam()), Fatal(GetParam())).status());
   EXPECT_THAT(why.message, ::testing::ContainsRegex("in 'k': (sm_80|gfx90a) lacks llvm"));
   const std::string other = SplitOn(Between(why.remedy, "such as ", ""), " ").at(0);
-  EXPECT_EQ(Compile(PlanFor(other), Fatal(GetParam())).status(), absl::OkStatus()) << other;
+  Request bare;
+  bare.use_bitcode = false;  // The libraries that LLVM 18 reads are older than that GPU.
+  EXPECT_EQ(Compile(PlanFor(other, bare), Fatal(GetParam())).status(), absl::OkStatus()) << other;
 }
 
 TEST_P(Refusals, TheContextAndOtherThreadsCarryOn) {
