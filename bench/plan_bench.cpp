@@ -18,9 +18,9 @@
 #include "isaprobe/launch.h"
 #include "isaprobe/prober.h"
 #include "isaprobe/subprocess.h"
-#include "lib/llvm/subtargets.h"
-#include "lib/model/inventory.h"
-#include "lib/nvidia/probe/tool_output.h"
+#include "lib/core/llvm/subtargets.h"
+#include "lib/core/model/inventory.h"
+#include "lib/core/nvidia/probe/tool_output.h"
 
 namespace isaprobe {
 namespace {

@@ -19,11 +19,11 @@ endforeach()
 add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
   api/hosts_test.cpp api/inline_ptx_test.cpp api/launch_test.cpp api/prober_test.cpp
-  doctor/doctor_test.cpp fleet/fleet_test.cpp
+  doctor/api/doctor_test.cpp doctor/commands/fleet_test.cpp
   llvm/llvm_test.cpp llvm/other_llvm_test.cpp model/model_test.cpp nvidia/negotiate_test.cpp
-  binaries/verdict_test.cpp environment/requirement_test.cpp frameworks/frameworks_test.cpp frameworks/scope_test.cpp
-  model/products_test.cpp overlay/link_tree_test.cpp system/mapped_file_test.cpp
-  output/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
+  doctor/judge/verdict_test.cpp doctor/read/requirement_test.cpp
+  model/products_test.cpp doctor/commands/link_tree_test.cpp system/mapped_file_test.cpp
+  doctor/commands/page_test.cpp snapshot/snapshot_test.cpp system/files_test.cpp system/subprocess_test.cpp
   vendors/parsers_test.cpp vendors/property_test.cpp vendors/providers_test.cpp)
 isaprobe_configure_target(isaprobe_tests)
 isaprobe_define_back_ends(isaprobe_tests)
@@ -36,7 +36,7 @@ target_compile_definitions(isaprobe_tests PRIVATE ISAPROBE_TEST_TOOLS="${ISAPROB
 target_link_libraries(isaprobe_tests PRIVATE isaprobe::doctor isaprobe::testing GTest::gmock
                       GTest::gtest_main)
 if(TARGET isaprobe::inspect)
-  target_sources(isaprobe_tests PRIVATE inspect/folder_test.cpp)
+  target_sources(isaprobe_tests PRIVATE doctor/read/folder_test.cpp)
   target_link_libraries(isaprobe_tests PRIVATE isaprobe::inspect)
 endif()
 add_dependencies(isaprobe_tests stand_in_driver unreapable)
@@ -97,7 +97,7 @@ if(ISAPROBE_BUILD_FUZZER)
   add_executable(parsers_fuzzer fuzz/parsers_fuzzer.cpp)
   target_link_options(parsers_fuzzer PRIVATE -fsanitize=fuzzer)
   # It scans libraries of hundreds of megabytes, which is too slow unoptimised under a sanitizer.
-  target_compile_options(isaprobe_llvm_part PRIVATE -O1)
+  target_compile_options(isaprobe_core_llvm_part PRIVATE -O1)
 else()
   # Not built, but listed in compile_commands.json for clang-tidy.
   add_library(parsers_fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/parsers_fuzzer.cpp)

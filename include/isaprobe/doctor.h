@@ -108,6 +108,7 @@ struct FrameworkVerdict {
   // False for a package that was not asked about, or is not meant for this GPU. It then has no
   // part in the exit status.
   bool counts = true;
+  std::vector<std::string> evidence = {};  // Why it works, and what it does without. For people.
 };
 
 // An installed framework. docs/frameworks.md has the rules for each.
@@ -214,9 +215,9 @@ struct CheckResult {
   Grade grade = Grade::kPass;
   Note note;
   std::string gpu;  // Empty if it is about the machine.
-  // The two parts of the note's message: "sm_75@12.2" or nothing, and what follows it.
-  std::string machine = {};
-  std::string cause = {};
+  std::string machine =
+      {};  // The GPU with its driver, as in "sm_75@12.2", which starts the message.
+  std::string package = {};             // The package or framework that it is about, if any.
   std::vector<std::string> nodes = {};  // Of a fleet, those that fail this or cannot be judged.
 };
 
@@ -331,7 +332,7 @@ absl::StatusOr<TargetDiff> DiffTargets(const Prober& prober, const Query& query)
 
 // ---- snapshot and fleet
 
-// Prober::Snapshot(), which in a program that uses this header has the installed packages too.
+// As Prober::Snapshot(), with the installed packages too.
 absl::StatusOr<std::string> TakeSnapshot(const Prober& prober);
 // Writes that to a file, of which a reader never sees a part.
 absl::Status SaveSnapshot(const Prober& prober, const std::string& path);

@@ -152,8 +152,8 @@ class Prober {
   // an error means that they could not be looked for.
   absl::StatusOr<std::vector<Device>> Devices() const;
 
-  // Every fact, as one line of JSON. It probes everything, unless the facts come
-  // from a snapshot.
+  // Every fact that a plan rests on, as one line of JSON. It probes everything, unless the facts
+  // come from a snapshot. doctor::TakeSnapshot() adds the installed packages.
   absl::StatusOr<std::string> Snapshot() const;
 
   // Forgets all facts, for example after a toolkit was installed.

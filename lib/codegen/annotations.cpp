@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/support/strings.h"
-#include "lib/support/unicode.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/support/unicode.h"
 #include "llvm/IR/AutoUpgrade.h"
 #include "llvm/IR/Constants.h"
 

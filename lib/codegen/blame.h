@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "isaprobe/plan.h"
-#include "lib/model/finding.h"
+#include "lib/core/model/finding.h"
 #include "llvm/IR/Attributes.h"
 #include "llvm/IR/Instruction.h"
 #include "llvm/IR/Module.h"

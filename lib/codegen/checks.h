@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "isaprobe/build.h"
 #include "isaprobe/plan.h"
-#include "lib/model/remedy.h"
+#include "lib/core/model/remedy.h"
 #include "llvm/IR/Module.h"
 
 namespace isaprobe::internal {

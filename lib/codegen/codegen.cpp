@@ -3,9 +3,9 @@
 #include "isaprobe/prober.h"
 #include "lib/codegen/fatal_errors.h"
 #include "lib/codegen/steps.h"
-#include "lib/model/finding.h"
-#include "lib/support/status_macros.h"
-#include "lib/vendors/generated.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/status_macros.h"
+#include "lib/core/vendors/generated.h"
 
 namespace isaprobe::codegen {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "lib/codegen/fatal_errors.h"
-#include "lib/model/finding.h"
+#include "lib/core/model/finding.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"

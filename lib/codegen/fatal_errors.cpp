@@ -10,9 +10,9 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "lib/model/finding.h"
-#include "lib/support/unicode.h"
-#include "lib/system/shared_library.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/unicode.h"
+#include "lib/core/system/shared_library.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/DynamicLibrary.h"
 #include "llvm/Support/ManagedStatic.h"

@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "lib/model/codes.h"
+#include "lib/core/model/codes.h"
 #include "llvm/Support/ErrorHandling.h"
 
 namespace isaprobe::internal {

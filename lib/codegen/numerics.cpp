@@ -6,9 +6,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/model/inventory.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/model/inventory.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Constants.h"

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/amd/negotiate/bitcode.h"
 #include "lib/codegen/annotations.h"
 #include "lib/codegen/checks.h"
 #include "lib/codegen/diagnostics.h"
@@ -14,12 +13,13 @@
 #include "lib/codegen/layout.h"
 #include "lib/codegen/numerics.h"
 #include "lib/codegen/steps.h"
-#include "lib/llvm/api_changes.h"
-#include "lib/model/code_object.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/support/status_macros.h"
-#include "lib/support/strings.h"
+#include "lib/core/amd/negotiate/bitcode.h"
+#include "lib/core/llvm/api_changes.h"
+#include "lib/core/model/code_object.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/status_macros.h"
+#include "lib/core/support/strings.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfo.h"
 

@@ -11,7 +11,7 @@
 #include "isaprobe/build.h"
 #include "isaprobe/codegen.h"
 #include "isaprobe/plan.h"
-#include "lib/model/inventory.h"
+#include "lib/core/model/inventory.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 

@@ -4,9 +4,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "lib/model/remedy.h"
-#include "lib/vendors/build.h"
-#include "lib/vendors/generated.h"
+#include "lib/core/model/remedy.h"
+#include "lib/core/vendors/build.h"
+#include "lib/core/vendors/generated.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 namespace isaprobe::internal {

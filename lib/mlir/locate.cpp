@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_split.h"
 #include "lib/codegen/steps.h"
-#include "lib/model/codes.h"
-#include "lib/support/strings.h"
-#include "lib/vendors/build.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/vendors/build.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -4,8 +4,8 @@
 #ifndef ISAPROBE_LIB_MLIR_LOCATE_H_
 #define ISAPROBE_LIB_MLIR_LOCATE_H_
 
+#include "lib/core/model/finding.h"
 #include "lib/mlir/targets.h"
-#include "lib/model/finding.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 namespace isaprobe::internal {

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/unicode.h"
 #include "lib/mlir/locate.h"
 #include "lib/mlir/objects.h"
 #include "lib/mlir/planning_pass.h"
 #include "lib/mlir/targets.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/support/unicode.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"

@@ -3,11 +3,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/support/paths.h"
-#include "lib/support/unicode.h"
-#include "lib/system/files.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/support/paths.h"
+#include "lib/core/support/unicode.h"
+#include "lib/core/system/files.h"
 #include "mlir/Pass/PassRegistry.h"
 
 namespace isaprobe::internal {

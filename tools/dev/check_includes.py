@@ -13,29 +13,48 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 # From the bottom up. A part may use those in the rows before its own.
 LAYERS = [
-    ["support"],
-    ["model"],
-    ["system"],
-    ["elf"],
-    ["llvm"],
-    ["nvidia", "amd"],
-    ["vendors", "render"],
-    ["snapshot", "binaries"],
-    ["session"],
-    ["api"],
-    ["codegen", "environment"],
-    ["mlir", "verdicts"],
-    ["frameworks"],
-    ["diagnosis", "exports", "fleet", "pins", "overlay"],
-    ["check", "report", "compile"],
-    ["verify"],
-    ["output"],
-    ["api/doctor", "inspect"],
-    ["api/c"],
+    ["core/support"],
+    ["core/model"],
+    ["core/system"],
+    ["core/elf"],
+    ["core/llvm"],
+    ["core/nvidia", "core/amd"],
+    ["core/vendors", "core/render"],
+    ["core/snapshot"],
+    ["core/session"],
+    ["core/api"],
+    ["codegen", "doctor/read/records"],
+    [
+        "mlir",
+        "doctor/read/binaries",
+        "doctor/read/python",
+        "doctor/read/loader",
+        "doctor/read/snapshots",
+    ],
+    ["doctor/read/packages", "doctor/read/archives"],
+    ["doctor/read/frameworks", "doctor/read/toolchains"],
+    ["doctor/read/machines"],
+    ["doctor/judge/verdict"],
+    ["doctor/judge/pins", "doctor/judge/kernels"],
+    ["doctor/judge/loading", "doctor/judge/compilers", "doctor/judge/builds"],
+    ["doctor/judge/evaluate"],
+    ["doctor/advise"],
+    ["doctor/commands/common"],
+    [f"doctor/commands/{name}" for name in ("diagnosis", "exports", "fleet", "pins", "overlay")],
+    [f"doctor/commands/{name}" for name in ("check", "report", "compile")],
+    ["doctor/commands/verify"],
+    ["doctor/commands/output"],
+    ["doctor/api", "doctor/commands/inspect"],
+    ["c_api"],
 ]
 LEVEL = {part: level for level, row in enumerate(LAYERS) for part in row}
-MAY_USE_LLVM = {"support", "llvm", "binaries", "codegen", "mlir", "elf", "inspect"}
-MAY_USE_POSIX = {"system", "codegen", "environment", "overlay", "inspect"}
+MAY_USE_LLVM = r"core/(support|elf|llvm)|codegen|mlir|doctor/read/(binaries|archives)"
+MAY_USE_POSIX = r"core/system|codegen|doctor/read/archives|doctor/commands/(common|overlay)"
+# Negotiation, the records, the judges and the advice open no file and run nothing.
+PURE = r"lib/(core/\w+/negotiate|doctor/read/records/|doctor/judge/|doctor/advise/)"
+IMPURE = (
+    r"lib/(core/(system|elf|llvm|session|api|\w+/probe|\w+/providers)/|doctor/read/(?!records/))"
+)
 # The Bazel target that owns each header of ours or of a dependency. The first match counts.
 OWNERS = {
     r"absl/base/.*": "@com_google_absl//absl/base:core_headers",
@@ -68,8 +87,6 @@ OWNERS = {
     r"isaprobe/codegen.h": "//:codegen_header",
     r"isaprobe/mlir.h": "//:mlir_header",
     r"isaprobe/.*": "//:headers",
-    r"lib/api/(doctor|c)/.*": r"//lib:api_\1",
-    r"lib/(\w+)/.*": r"//lib:\1",
 }
 
 
@@ -79,6 +96,8 @@ def includes(path: Path) -> list[str]:
 
 
 def owner(header: str) -> str | None:
+    if header.startswith("lib/"):
+        return "//lib:" + part_of(header).replace("/", "_")
     for pattern, label in OWNERS.items():
         if match := re.fullmatch(pattern, header):
             return match.expand(label)
@@ -98,9 +117,8 @@ def is_allowed(path: str, header: str) -> bool:
     if path.startswith("tools/"):
         return not header.startswith(("lib/", "tools/helper/"))
     part = part_of(path)
-    pure = "/negotiate" in path
     if header.startswith("lib/"):
-        if pure and re.match(r"lib/(system|llvm|\w+/probe|\w+/providers)/", header):
+        if re.match(PURE, path) and re.match(IMPURE, header):
             return False
         if part_of(header) == "codegen":  # The code generators stay out of all the rest.
             return part in ("codegen", "mlir")
@@ -110,8 +128,9 @@ def is_allowed(path: str, header: str) -> bool:
     if header.startswith("mlir/"):
         return part == "mlir"
     if header.startswith("llvm"):
-        return part in MAY_USE_LLVM
-    return part in MAY_USE_POSIX or not re.fullmatch(r"<(?!fnmatch).*\.h", header)
+        return bool(re.fullmatch(MAY_USE_LLVM, part))
+    is_posix = re.fullmatch(r"<(?!fnmatch).*\.h", header)
+    return not is_posix or bool(re.fullmatch(MAY_USE_POSIX, part))
 
 
 def bazel_targets(package: str) -> list[dict[str, Any]]:
@@ -160,7 +179,7 @@ def problems() -> Iterator[str]:
     yield from build_problems("lib", "*/**/*.[chi]*")
     yield from build_problems("tools", "isa-probe/*")
     yield from build_problems("tools", "helper/*")
-    yield from build_problems("unittests", "*/*_test.cpp")
+    yield from build_problems("unittests", "**/*_test.cpp")
 
 
 if __name__ == "__main__":

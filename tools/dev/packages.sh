@@ -83,6 +83,6 @@ install_test_packages() {
   done
   install_missing "${older[@]}" "clang-$llvm" "clang-tidy-$llvm" "clang-format-$llvm" "lld-$llvm" \
     "llvm-$llvm-tools" "libclang-rt-$llvm-dev" libgtest-dev libgmock-dev \
-    libbenchmark-dev python3-venv git ca-certificates pkg-config shellcheck strace time fish zsh \
+    libbenchmark-dev python3-dev python3-venv git ca-certificates pkg-config shellcheck strace time fish zsh \
     openmpi-bin groff-base unzip
 }

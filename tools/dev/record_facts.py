@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Records what real builds of ptxas and LLVM support, into lib/model/recorded_*.inc.
+"""Records what real builds of ptxas and LLVM support, into lib/core/model/recorded_*.inc.
 
 Rows are only ever added: snapshots refer to them.
 --copy takes another packaging of a recorded ptxas, such as conda-forge's or one for aarch64, which
@@ -17,7 +17,7 @@ from itertools import groupby
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-MODEL = HERE.parents[1] / "lib" / "model"
+MODEL = HERE.parents[1] / "lib/core/model"
 HEADER = "// Written by tools/dev/record_facts.py from real builds. Do not edit.\n"
 Version = tuple[int, ...]
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes lib/frameworks/recorded_frameworks.inc from what real Triton and JAX wheels do.
+"""Writes lib/doctor/read/records/recorded_frameworks.inc from what real Triton and JAX wheels do.
 
 Run it with build/venv/bin/python, after `tools/test.sh compilers` has fetched the wheels.
 """
@@ -52,7 +52,7 @@ def version_of(ptxas: Path) -> str:
 
 def newest_cuda(ptx_for: Callable[[str], int]) -> str:
     """The last release before Triton refuses one, or writes a PTX that its ptxas lacks."""
-    table = (ROOT / "lib/model/recorded_cuda.inc").read_text()
+    table = (ROOT / "lib/core/model/recorded_cuda.inc").read_text()
     builds = re.findall(r'\{\{(\d+), (\d+), \d+\},.*?"[\d. -]*(\d\.\d)",', table, re.S)
     last = ""
     for major, minor, ptx in builds:
@@ -141,7 +141,7 @@ def main() -> None:
     for wheel in sorted(TOOLS.glob("jax-cuda*"), key=release):
         failing = [str(sm) for sm in SM if sm >= 70 and jax_fails(wheel, sm)]
         text += line(wheel, [int(wheel.name[8:10]), " ".join(failing)])
-    (ROOT / "lib/frameworks/recorded_frameworks.inc").write_text(text + "};\n")
+    (ROOT / "lib/doctor/read/records/recorded_frameworks.inc").write_text(text + "};\n")
 
 
 if __name__ == "__main__":

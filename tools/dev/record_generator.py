@@ -9,17 +9,17 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-RECORD = ROOT / "lib/model/recorded_generator.inc"
+RECORD = ROOT / "lib/core/model/recorded_generator.inc"
 SOURCES = [
     "include/isaprobe/build.h",
-    "lib/*/providers/*",
-    "lib/amd/negotiate/bitcode.cpp",
+    "lib/core/*/providers/*",
+    "lib/core/amd/negotiate/bitcode.cpp",
     "lib/codegen/*",
-    "lib/compile/*generator.cpp",
-    "lib/exports/flags.cpp",
+    "lib/doctor/commands/compile/*generator.cpp",
+    "lib/doctor/commands/exports/flags.cpp",
     "lib/mlir/*",
-    "lib/vendors/build.cpp",
-    "lib/vendors/generated.cpp",
+    "lib/core/vendors/build.cpp",
+    "lib/core/vendors/generated.cpp",
     "python/isaprobe/_triton_*.py",
 ]
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Records the limits that real ptxas and LLVM builds tell, in lib/model/recorded_limits.inc.
+"""Records the limits that real ptxas and LLVM builds tell, in lib/core/model/recorded_limits.inc.
 
 Usage: record_limits.py [--check] TOOLS, where TOOLS is the folder that tools/test.sh fills.
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 
 import feature_lines
 
-OUTPUT = Path(__file__).resolve().parents[2] / "lib" / "model" / "recorded_limits.inc"
+OUTPUT = Path(__file__).resolve().parents[2] / "lib/core/model" / "recorded_limits.inc"
 CUDAS = ["11.8", "12.0", "12.6", "12.8", "12.9", "13.0", "13.1", "13.5"]
 # A processor's facts come from the first of these that has it.
 LLVMS = ["llvm-22/bin/clang", "llvm-23/bin/clang-23", "llvm-19/bin/llc"]

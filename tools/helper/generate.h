@@ -1,4 +1,4 @@
-// The other end of lib/compile/generator.cpp.
+// The other end of lib/doctor/commands/compile/generator.cpp.
 
 #ifndef ISAPROBE_TOOLS_HELPER_GENERATE_H_
 #define ISAPROBE_TOOLS_HELPER_GENERATE_H_

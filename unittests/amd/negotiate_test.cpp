@@ -1,6 +1,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "lib/support/paths.h"
+#include "lib/core/support/paths.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

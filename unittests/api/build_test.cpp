@@ -1,10 +1,10 @@
 #include "isaprobe/build.h"
 
 #include "isaprobe/subprocess.h"
-#include "lib/model/code_object.h"
-#include "lib/model/recorded.h"
-#include "lib/support/elf.h"
-#include "lib/system/files.h"
+#include "lib/core/model/code_object.h"
+#include "lib/core/model/recorded.h"
+#include "lib/core/support/elf.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -11,9 +11,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "lib/model/request_key.h"
-#include "lib/support/strings.h"
-#include "lib/system/files.h"
+#include "lib/core/model/request_key.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -1,5 +1,5 @@
 #include "absl/strings/str_join.h"
-#include "lib/vendors/build.h"
+#include "lib/core/vendors/build.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

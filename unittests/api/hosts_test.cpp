@@ -20,7 +20,7 @@
 #include "absl/strings/str_cat.h"
 #include "isaprobe/build.h"
 #include "isaprobe/subprocess.h"
-#include "lib/system/files.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "isaprobe/testing.h"
-#include "lib/model/amd_gpus.h"
-#include "lib/model/limits.h"
+#include "lib/core/model/amd_gpus.h"
+#include "lib/core/model/limits.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -9,9 +9,9 @@
 #include "absl/time/time.h"
 #include "gtest/gtest-spi.h"
 #include "isaprobe/testing.h"
-#include "lib/support/strings.h"
-#include "lib/support/unicode.h"
-#include "lib/system/files.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/support/unicode.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

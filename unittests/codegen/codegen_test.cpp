@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 #include "lib/codegen/diagnostics.h"
-#include "lib/llvm/subtargets.h"
+#include "lib/core/llvm/subtargets.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "unittests/codegen/fixture.h"
 

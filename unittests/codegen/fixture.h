@@ -10,7 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "isaprobe/codegen.h"
-#include "lib/llvm/subtargets.h"
+#include "lib/core/llvm/subtargets.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
 #include "unittests/harness/harness.h"

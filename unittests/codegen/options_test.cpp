@@ -5,8 +5,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "lib/support/elf.h"
-#include "lib/system/files.h"
+#include "lib/core/support/elf.h"
+#include "lib/core/system/files.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "unittests/codegen/fixture.h"
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "lib/support/strings.h"
+#include "lib/core/support/strings.h"
 #include "unittests/codegen/fixture.h"
 
 namespace isaprobe::internal {

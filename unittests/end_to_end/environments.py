@@ -9,7 +9,7 @@ HOPPER = ["--gpu=sm_90", "--driver=12.8"]
 
 def activate(machine):
     machine.env["VIRTUAL_ENV"] = machine.root / "v"
-    machine.env["CC"] = "cc"
+    machine.env["CC"] = program("cc")
 
 
 def add_wheel(machine, name, skip=()):
@@ -18,6 +18,9 @@ def add_wheel(machine, name, skip=()):
     for entry in real(name).iterdir():
         if entry.name not in ("bin", *skip) and not machine.path(f"{SITE}/{entry.name}").exists():
             machine.link(f"{SITE}/{entry.name}", entry)
+    if name.startswith("jax"):
+        for required in ("numpy", "scipy", "ml_dtypes", "opt_einsum"):
+            add_metadata(machine, required, "99")
 
 
 def add_metadata(machine, name, version, *needs):

@@ -33,12 +33,13 @@ def test_console_examples(machine, page):
     machine.install("sine.ll", SOURCE / "tools/examples/consumer/sine.ll")
     machine.rocm("opt/rocm")
     machine.link(".venv/lib/python3.11/site-packages", real("triton-3.0.0"))
+    more = machine.write("more/filelock-3.0.dist-info/METADATA", "Name: filelock\n").parents[1]
 
     def check(match):
         command, shown = match[1], match[2]
         # As /proc/self/cwd, the sysroot is short enough to leave the lines wrapped much as usual.
         argv = [CLI, *shlex.split(command)[1:], "--sysroot=/proc/self/cwd"]
-        done = run(*argv, env={"CC": "cc"}, cwd=machine.root, status=None)
+        done = run(*argv, env={"CC": "cc", "PYTHONPATH": more}, cwd=machine.root, status=None)
         assert done.returncode == bool(re.search("not met|none:", done.stdout)), command
         assert not done.stderr or "compile" in argv, command  # That one prints its warnings.
         text = done.stdout.replace("/proc/self/cwd", "").replace(str(machine.root), "")
@@ -88,7 +89,7 @@ def test_every_flag_and_variable_is_documented():
         helps += run(CLI, command, "--help").stdout.partition("Examples:")[0]
     for flag in set(re.findall(r"--[a-z][a-z-]+", helps)) - {"--shell"}:
         assert flag in read("docs/cli.md") and flag in read("docs/isa-probe.1"), flag
-    probes = read("lib/*/probe/*.cpp") + read("lib/system/[ps][ye]*.cpp")
+    probes = read("lib/core/*/probe/*.cpp") + read("lib/core/system/[ps][ye]*.cpp")
     variables = re.findall(r'"([A-Z]+_[A-Z_]+|PYTHONPATH)"', probes)
     assert {"CUDA_HOME", "ROCM_PATH", "VIRTUAL_ENV", "SPACK_ROOT"} < set(variables)
     for variable in variables:
@@ -96,7 +97,7 @@ def test_every_flag_and_variable_is_documented():
 
 
 def test_the_documented_codes_are_those_of_the_table():
-    table = re.findall(r'"([a-z-]+)", k(\w+)\)', read("lib/model/codes.inc"))
+    table = re.findall(r'"([a-z-]+)", k(\w+)\)', read("lib/core/model/codes.inc"))
     headings = {
         "Refusal": "Refusal (exit status 1)",
         "BadInput": "Bad input (2)",

@@ -144,7 +144,7 @@ def test_jax_with_an_older_cudnn_of_the_system(machine):
     add_nvcc_wheel(machine, "12.9")
     machine.link("old/libcudnn.so.9", library(machine, "old/libcudnn.so.9.1.0"))
     machine.env["LD_LIBRARY_PATH"] = machine.root / "old"
-    assert "needs cuDNN 9.8, but loads" in failures(machine, *HOPPER)[0]["message"]
+    assert "but loads cuDNN 9.1.0" in failures(machine, *HOPPER)[0]["message"]
 
 
 def pair(cuda):
@@ -215,7 +215,7 @@ def test_a_build_for_the_cpu_only_warns_if_a_feature_is_asked_for(machine):
     add_torch(machine, "2.9.0+cpu", cuda="None")
     machine.run("check", *HOPPER, "--cuda=13.0", "--require=tma")
     errors = failures(machine, *HOPPER, "--cuda=13.0", "--framework=torch,cupy")
-    assert codes(errors) == ["framework-unfit", "framework-missing"]
+    assert codes(errors) == ["framework-missing", "framework-unfit"]
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_numba_and_cupy_take_pips_libraries(machine):
     ("numpy", "release", "wanted"),
     [
         ("2.4.6", "0.30.4", None),
-        ("2.5.0", "0.30.4", "numpy>=1.22,<2.5"),
+        ("2.5.0", "0.30.4", "numpy<2.5"),
         ("2.5.0", "0.31.0", None),
         ("2.6.0", "0.31.0", "numpy<2.6,>=1.22"),
     ],

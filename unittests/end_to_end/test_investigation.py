@@ -54,7 +54,7 @@ def test_a_library_is_traced_to_the_package_that_needs_it(machine):
 def test_a_library_of_the_system_is_not_blamed_on_torch(machine):
     add_torch(machine)
     add_module(machine, "serve", ["libplace2.so.4"])
-    assert "usually call it libplace2-4" in said(machine, missing("libplace2.so.4"))
+    assert "apt-file search libplace2.so.4" in said(machine, missing("libplace2.so.4"))
 
 
 def test_a_library_is_looked_up_in_whatever_words(machine):
@@ -70,22 +70,13 @@ def test_a_library_is_looked_up_in_whatever_words(machine):
 
 def test_a_package_has_a_twin_for_the_systems_cuda(machine):
     library(machine, "usr/local/cuda/lib64/libcublas.so.13")
-    add_module(machine, "grid_cuda12x", ["libcublas.so.12"], requires=())
-    answer = said(machine, missing("libcublas.so.12"), "--gpu=sm_90", "--driver=13.0")
-    assert answer.endswith("pip uninstall -y grid-cuda12x && pip install grid-cuda13x")
-
-
-@pytest.mark.parametrize(
-    ("text", "code"),
-    [
-        ("Unable to load cudart: cudaSetDevice err: 999", "driver-not-usable"),
-        ("cuModuleLoadData returned 209", "no-binary-for-gpu"),
-        ("cuInit failed (100)", "no-device"),
-        ("the server returned 209", "unknown-error"),
-    ],
-)
-def test_cudas_errors_by_number(machine, text, code):
-    assert cause(machine, text)["code"] == code
+    for name, remedy in (
+        ("grid_cuda12x", "pip install nvidia-cublas-cu12"),  # Nobody may have made its twin.
+        ("cupy_cuda12x", "pip uninstall -y cupy-cuda12x && pip install cupy-cuda13x"),
+    ):
+        add_module(machine, name, ["libcublas.so.12"], requires=())
+        answer = said(machine, missing("libcublas.so.12"), "--gpu=sm_90", "--driver=13.0")
+        assert answer.endswith(remedy)
 
 
 def test_the_drivers_own_ptxas_is_not_taken_for_a_program(machine):

@@ -164,7 +164,7 @@ def test_no_damage_to_a_file_that_a_verdict_rests_on_leaves_it_at_works(sound, s
 def test_triton_without_one_of_its_tools(machine, file, how):
     source = real("triton-3.0.0").resolve()
     shutil.copytree(source, machine.root / SITE, copy_function=os.symlink)
-    machine.env |= {"VIRTUAL_ENV": machine.root / "v", "CC": "cc"}
+    machine.env |= {"VIRTUAL_ENV": machine.root / "v", "CC": program("cc")}
     machine.run("check", *HOPPER)
     (path := machine.root / SITE / "triton/backends" / file).unlink()
     if how == "empty":
@@ -201,7 +201,7 @@ def test_bad_usage(machine, flags):
 
 def test_env_exports_the_variable_that_this_triton_reads(machine):
     shutil.copytree(real("triton-3.9.0").resolve(), machine.root / SITE, copy_function=os.symlink)
-    machine.env |= {"VIRTUAL_ENV": machine.root / "v", "CC": "cc"}
+    machine.env |= {"VIRTUAL_ENV": machine.root / "v", "CC": program("cc")}
     ptxas = real("cuda-12.8/bin/ptxas")
     machine.env |= machine.json("env", *HOPPER, "--ptxas", ptxas)["variables"]
     assert "works, with ptxas 12.8" in flat(machine.run("check", *HOPPER).stdout)
@@ -264,7 +264,14 @@ def test_a_part_of_another_cudnn_on_the_library_path_does_not_pass(machine):
     front = library(machine, f"{folder}/libcudnn.so.9", "", *flags)
     part = library(machine, f"{folder}/libcudnn_graph.so.9")
     list_files(add_metadata(machine, "nvidia-cudnn-cu12", "9.1"), front, part)
-    kernel_library(machine, f"{SITE}/nets/_C.so", "90@12.6", "int PyInit__C;", front)
+    kernel_library(
+        machine,
+        f"{SITE}/nets/_C.so",
+        "90@12.6",
+        "int PyInit__C;",
+        front,
+        "-Wl,-rpath,$ORIGIN/../nvidia/cudnn/lib",
+    )
     add_package(machine, "nets", "1.0", "nvidia-cudnn-cu12")
     machine.run("check", *HOPPER)
     other = library(machine, "cuda/lib64/libcudnn_graph.so.9", "char more[99999] = {1};")

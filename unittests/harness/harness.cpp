@@ -8,15 +8,15 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "lib/llvm/subtargets.h"
-#include "lib/model/gpu.h"
-#include "lib/model/recorded.h"
-#include "lib/model/tool_kind.h"
-#include "lib/snapshot/snapshot.h"
-#include "lib/support/paths.h"
-#include "lib/support/strings.h"
-#include "lib/system/files.h"
-#include "lib/vendors/negotiate.h"
+#include "lib/core/llvm/subtargets.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/recorded.h"
+#include "lib/core/model/tool_kind.h"
+#include "lib/core/snapshot/snapshot.h"
+#include "lib/core/support/paths.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/system/files.h"
+#include "lib/core/vendors/negotiate.h"
 
 namespace isaprobe::internal {
 

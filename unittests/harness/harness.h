@@ -15,8 +15,8 @@
 #include "isaprobe/plan.h"
 #include "isaprobe/prober.h"
 #include "isaprobe/version.h"
-#include "lib/model/decision.h"
-#include "lib/model/inventory.h"
+#include "lib/core/model/decision.h"
+#include "lib/core/model/inventory.h"
 
 namespace isaprobe::internal {
 

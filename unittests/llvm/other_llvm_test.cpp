@@ -8,7 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "isaprobe/testing.h"
-#include "lib/system/files.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

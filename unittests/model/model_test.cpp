@@ -4,18 +4,18 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "lib/model/codes.h"
-#include "lib/model/finding.h"
-#include "lib/model/gpu.h"
-#include "lib/model/recorded.h"
-#include "lib/model/remedy.h"
-#include "lib/model/sm_target.h"
-#include "lib/nvidia/probe/xla_flags.h"
-#include "lib/snapshot/snapshot.h"
-#include "lib/support/digest.h"
-#include "lib/support/json.h"
-#include "lib/support/json_reader.h"
-#include "lib/support/unicode.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/recorded.h"
+#include "lib/core/model/remedy.h"
+#include "lib/core/model/sm_target.h"
+#include "lib/core/nvidia/probe/xla_flags.h"
+#include "lib/core/snapshot/snapshot.h"
+#include "lib/core/support/digest.h"
+#include "lib/core/support/json.h"
+#include "lib/core/support/json_reader.h"
+#include "lib/core/support/unicode.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {
@@ -171,9 +171,9 @@ TEST(Refusal, SplitsIntoItsParts) {
 }
 
 TEST(Remedy, IsWordedForItsReader) {
-  const absl::Status status = Refusal(
-      Code::kNoDriver, "cause",
-      {"Pass ", Use{Control::kDriver, "12.4"}, ", or ", Install{Install::With::kPip, "a:1"}});
+  const absl::Status status =
+      Refusal(Code::kNoDriver, "cause",
+              {"Pass ", Use{Control::kDriver, "12.4"}, ", or ", PipInstall("a:1")});
   const auto remedy = [&](Audience audience) { return RefusalOf(Worded(status, audience)).remedy; };
   EXPECT_EQ(remedy(Audience::kShell), "Pass --driver 12.4, or pip install a:1");
   EXPECT_EQ(remedy(Audience::kPython), "Pass driver=\"12.4\", or pip install a:1");

@@ -1,6 +1,6 @@
 // GPUs by the names that their drivers give.
 
-#include "lib/model/gpu.h"
+#include "lib/core/model/gpu.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

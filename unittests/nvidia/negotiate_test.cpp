@@ -1,10 +1,10 @@
 
-#include "lib/model/gpu.h"
-#include "lib/model/origin.h"
-#include "lib/model/request_key.h"
-#include "lib/model/sm_target.h"
-#include "lib/model/tool_kind.h"
-#include "lib/snapshot/snapshot.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/origin.h"
+#include "lib/core/model/request_key.h"
+#include "lib/core/model/sm_target.h"
+#include "lib/core/model/tool_kind.h"
+#include "lib/core/snapshot/snapshot.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -1,12 +1,13 @@
-#include "lib/snapshot/snapshot.h"
+#include "lib/core/snapshot/snapshot.h"
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
-#include "lib/fleet/stream.h"
-#include "lib/support/json_scanner.h"
-#include "lib/system/files.h"
+#include "lib/core/support/json_scanner.h"
+#include "lib/core/system/files.h"
+#include "lib/doctor/read/snapshots/stored_records.h"
+#include "lib/doctor/read/snapshots/stream.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {
@@ -17,7 +18,7 @@ std::string VersionOne() { return *ReadFile(ISAPROBE_VERSION_1); }
 
 std::string Rewritten(absl::string_view bytes) {
   const absl::StatusOr<Inventory> inventory = ReadSnapshot(bytes, "file");
-  return inventory.ok() ? WriteSnapshot(*inventory) + "\n"
+  return inventory.ok() ? WriteMachine(*StoredMachine(*inventory, "file")) + "\n"
                         : std::string(inventory.status().message());
 }
 
@@ -28,6 +29,10 @@ TEST(Snapshot, VersionOneOpensWhole) {
   EXPECT_EQ(inventory.libdevices[0].path, "/opt/caf\xE9/libdevice.10.bc");
   EXPECT_EQ(PlanOn(inventory, RequestFor("sm_90"))->llvm.cpu, "sm_90a");
   EXPECT_EQ(PlanOn(inventory, RequestFor("gfx942"))->llvm.cpu, "gfx942");
+}
+
+TEST(Snapshot, TheCoreCarriesTheDoctorsPart) {
+  EXPECT_EQ(Rewritten(WriteSnapshot(*ReadSnapshot(VersionOne(), "file"))), VersionOne());
 }
 
 TEST(Snapshot, APackedOneReadsTheSame) {
@@ -100,8 +105,8 @@ TEST(SnapshotStream, RejoinsWhatLaunchersCut) {
                                 "\n[3] ", line, "\n 2: ", tail),
                    absl::StrCat("\nnode-4.a: ", line, "\n[prterun-n-9@1,5]<stdout>: ", line));
   std::vector<std::string> ranks;
-  SnapshotStream stream("in", [&](const Inventory& inventory, absl::string_view rank) {
-    EXPECT_EQ(WriteSnapshot(inventory), line);
+  SnapshotStream stream("in", [&](const Machine& machine, absl::string_view rank) {
+    EXPECT_EQ(WriteSnapshot(machine.inventory), line);
     ranks.emplace_back(rank);
   });
   for (const char c : text) ASSERT_EQ(stream.Feed({&c, 1}), absl::OkStatus());
@@ -114,7 +119,7 @@ TEST(SnapshotStream, NoNodeIsDroppedSilently) {
   const std::string line = WriteSnapshot(MadeUpMachine(22));
   for (const std::string& text : {absl::StrCat(line, "\n", line.substr(0, 30), "\n", line),
                                   absl::StrCat(line, "\n?? ", line)}) {
-    SnapshotStream stream("in", [](const Inventory&, absl::string_view) {});
+    SnapshotStream stream("in", [](const Machine&, absl::string_view) {});
     absl::Status status = stream.Feed(text);
     status.Update(stream.Finish());
     EXPECT_THAT(std::string(status.message()), StartsWith("in:2 "));

@@ -1,9 +1,9 @@
-#include "lib/system/files.h"
+#include "lib/core/system/files.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/environment/atomic_write.h"
+#include "lib/doctor/commands/common/atomic_write.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

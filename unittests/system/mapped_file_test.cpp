@@ -1,6 +1,6 @@
 // A file that changes while it is mapped.
 
-#include "lib/system/mapped_file.h"
+#include "lib/core/system/mapped_file.h"
 
 #include <unistd.h>
 

@@ -10,8 +10,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "lib/support/strings.h"
-#include "lib/system/files.h"
+#include "lib/core/support/strings.h"
+#include "lib/core/system/files.h"
 #include "unittests/harness/harness.h"
 
 namespace isaprobe::internal {

@@ -1,0 +1,32 @@
+// Files for a tool that cannot take its inputs from a stream.
+
+#ifndef ISAPROBE_LIB_CORE_SYSTEM_INPUT_FOLDER_H_
+#define ISAPROBE_LIB_CORE_SYSTEM_INPUT_FOLDER_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace isaprobe::internal {
+
+// A private folder in $TMPDIR, which is removed with this object.
+class InputFolder {
+ public:
+  InputFolder() = default;
+  InputFolder(const InputFolder&) = delete;
+  InputFolder& operator=(const InputFolder&) = delete;
+  ~InputFolder();
+
+  // Returns the path of the new file, which is "input-1" and so on, with `extension`.
+  absl::StatusOr<std::string> Add(absl::string_view content, absl::string_view extension);
+
+ private:
+  std::string folder_;
+  std::vector<std::string> files_;
+};
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_CORE_SYSTEM_INPUT_FOLDER_H_

@@ -1,0 +1,17 @@
+// A gate: every unmet requirement, with its remedy.
+
+#ifndef ISAPROBE_LIB_DOCTOR_COMMANDS_CHECK_CHECK_H_
+#define ISAPROBE_LIB_DOCTOR_COMMANDS_CHECK_CHECK_H_
+
+#include "absl/status/statusor.h"
+#include "isaprobe/doctor.h"
+#include "lib/core/session/session.h"
+
+namespace isaprobe::internal {
+
+absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& query,
+                                     const doctor::Requirements& requirements);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_DOCTOR_COMMANDS_CHECK_CHECK_H_

@@ -1,0 +1,145 @@
+#include "lib/doctor/read/machines/machines.h"
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/statusor.h"
+#include "isaprobe/doctor.h"
+#include "isaprobe/prober.h"
+#include "isaprobe/version.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/inventory.h"
+#include "lib/core/model/tool_kind.h"
+#include "lib/core/session/gpu_lists.h"
+#include "lib/core/session/session.h"
+#include "lib/core/support/containers.h"
+#include "lib/core/support/status_macros.h"
+#include "lib/doctor/read/machines/read_environment.h"
+#include "lib/doctor/read/packages/installation.h"
+#include "lib/doctor/read/records/environment.h"
+#include "lib/doctor/read/records/framework.h"
+#include "lib/doctor/read/records/machine.h"
+#include "lib/doctor/read/records/named_gpus.h"
+#include "lib/doctor/read/records/picked_tool.h"
+#include "lib/doctor/read/snapshots/identity.h"
+#include "lib/doctor/read/snapshots/nodes.h"
+#include "lib/doctor/read/snapshots/stored_records.h"
+
+namespace isaprobe::internal {
+namespace {
+
+struct ReadOnce : Session::Attachment {
+  std::shared_ptr<const Environment> environment;
+};
+
+// A tool that gave no answer is asked again the next time.
+bool IsSettled(const Environment& environment) {
+  return absl::c_none_of(environment.frameworks, [](const Framework& framework) {
+    return absl::c_any_of(framework.tools, [](const PickedTool& tool) { return tool.interrupted; });
+  });
+}
+
+// Those that are named with the same driver are one machine.
+void AddNamed(const Machine& base, const std::vector<NamedGpu>& named,
+              std::vector<Machine>& machines) {
+  if (named.empty()) machines.push_back(base);
+  std::map<std::tuple<std::optional<Version>, bool, bool>, std::size_t> known;
+  for (const NamedGpu& each : named) {
+    const auto [entry, is_new] = known.try_emplace(
+        {each.runtime, each.runtime && each.gpu.sm() != nullptr, each.has_arm_cpu},
+        machines.size());
+    if (is_new) {
+      Machine& machine = machines.emplace_back(base);
+      each.ApplyTo(machine.inventory);
+      machine.gpus.clear();
+      machine.gpus_are_named = true;
+      if (each.runtime) machine.suffix = "@" + each.Level()->ToString();
+    }
+    machines[entry->second].gpus.push_back(each.gpu);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
+  const Inventory& inventory = session.ProbeEverything(thorough);
+  // Beside a snapshot, a named Python gives the packages, and the snapshot only the machine.
+  const bool is_stored = session.from_snapshot() && session.options().python.empty();
+  auto* kept = static_cast<ReadOnce*>(session.attachment().get());
+  if (kept == nullptr || (!is_stored && !IsSettled(*kept->environment))) {
+    auto fresh = std::make_unique<ReadOnce>();
+    if (is_stored) {
+      ISAPROBE_ASSIGN_OR_RETURN(const Machine stored,
+                                StoredMachine(inventory, session.options().snapshot));
+      fresh->environment = stored.environment;
+    } else {
+      Installation installation(session, session.search());
+      fresh->environment = std::make_shared<Environment>(ReadEnvironment(installation));
+    }
+    kept = fresh.get();
+    session.attachment() = std::move(fresh);
+  }
+  // Asking again brings the list of the variables that were read up to date.
+  Machine machine{session.ProbeEverything(thorough), kept->environment};
+  machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
+  if (!is_stored) machine.inventory.host.python = session.Python().version;
+  return machine;
+}
+
+void ApplyOptions(Session& session, Machine& node) {
+  const Options& options = session.options();
+  if (NamedLlvms(options) > 0) node.inventory.llvm = session.Llvm();
+  if (options.driver) node.inventory.driver = session.inventory().driver;
+  if (options.rocm_version) node.inventory.rocm = session.inventory().rocm;
+  for (const Advisory& advisory : session.inventory().site_advisories) {
+    AddOnce(node.inventory.site_advisories, advisory);
+  }
+}
+
+absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::Query& query,
+                                                const doctor::FleetInput& fleet) {
+  ISAPROBE_ASSIGN_OR_RETURN(const std::vector<NamedGpu> named, ParseNamedGpus(query.gpus));
+  ISAPROBE_RETURN_IF_ERROR(NamedGpus({}, query.request).status());
+  const bool has_fleet = !fleet.paths.empty() || !fleet.texts.empty();
+  std::optional<Machine> here;
+  if (!has_fleet || !session.options().python.empty()) {
+    ISAPROBE_ASSIGN_OR_RETURN(here,
+                              ThisMachine(session, AssemblerKind(query.request.route).slow_to_ask));
+  }
+  std::vector<Machine> machines;
+  if (!has_fleet) {
+    AddNamed(*here, named, machines);
+    return machines;
+  }
+  // For each kind of node, the range of `machines` that stands for it.
+  std::map<std::string, std::pair<std::size_t, std::size_t>> kinds;
+  const auto add_node = [&](const std::string& name, Machine node) {
+    if (here) {
+      node.environment = here->environment;
+      node.inventory.host.python = here->inventory.host.python;
+    }
+    ApplyOptions(session, node);
+    const auto [kind, is_new] =
+        kinds.try_emplace(IdentityOf(node, /*with_packages=*/!here), machines.size(), 0);
+    auto& [first, end] = kind->second;
+    if (is_new) {
+      const std::optional<Version> runtime =
+          node.gpus.empty() ? node.inventory.driver.cuda : node.RuntimeOf(node.gpus[0]);
+      node.suffix = runtime ? "@" + runtime->ToString() : "";
+      AddNamed(node, named, machines);
+      end = machines.size();
+    }
+    for (std::size_t i = first; i < end; ++i) machines[i].nodes.push_back(name);
+  };
+  ISAPROBE_RETURN_IF_ERROR(ForEachNode(fleet, add_node));
+  return machines;
+}
+
+}  // namespace isaprobe::internal

@@ -1,0 +1,16 @@
+// Several builds of one library in a package.
+
+#ifndef ISAPROBE_LIB_DOCTOR_READ_RECORDS_ALTERNATIVES_H_
+#define ISAPROBE_LIB_DOCTOR_READ_RECORDS_ALTERNATIVES_H_
+
+#include <string>
+
+namespace isaprobe::internal {
+
+// Files whose paths differ only in numbers have the same key. They are taken for builds or versions
+// of one thing, as "libx_cuda118.so" and "libx_cuda130.so" are.
+std::string AlternativesKey(const std::string& path);
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_DOCTOR_READ_RECORDS_ALTERNATIVES_H_

@@ -1,0 +1,36 @@
+// What is judged: GPUs, with their driver, tools and packages. One machine is a fleet of one.
+
+#ifndef ISAPROBE_LIB_DOCTOR_READ_RECORDS_MACHINE_H_
+#define ISAPROBE_LIB_DOCTOR_READ_RECORDS_MACHINE_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isaprobe/version.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/inventory.h"
+#include "lib/doctor/read/records/environment.h"
+
+namespace isaprobe::internal {
+
+struct Machine {
+  Inventory inventory;
+  std::shared_ptr<const Environment> environment;  // Never null. Several machines may share one.
+  std::vector<Gpu> gpus = {};
+  // A GPU that was named stands for a machine of its own. Those that were found share one, where
+  // a package may be meant for only one of them.
+  bool gpus_are_named = false;
+  std::string suffix = {};              // What tells its GPUs from another machine's: "@12.2".
+  std::vector<std::string> nodes = {};  // Those of a fleet that it stands for.
+
+  // The driver's CUDA level, or ROCm's release.
+  std::optional<Version> RuntimeOf(const Gpu& gpu) const {
+    return gpu.sm() != nullptr ? inventory.driver.cuda : inventory.rocm.version;
+  }
+};
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_DOCTOR_READ_RECORDS_MACHINE_H_
