@@ -3,7 +3,7 @@
 # Usage: tools/test.sh [STAGE...], of: unit lit end_to_end sanitizers lint
 # Usage, while you edit: quick
 # Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends
-# Usage, beyond CI: consumers launchers aarch64 wheel mlir_matrix
+# Usage, beyond CI: consumers launchers aarch64 wheel mlir_matrix generated
 # Usage, before a release: release, which is adoption, wheel, llvm_23 and environments
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -46,7 +46,9 @@ quick() {
   unit_tests build -R '^[A-Z]' -E '^(Law|Hosts?|Subprocess|LlvmLibrary|Codegen|Refusals|BothVendors|CompilingHost.*|Providers?)[./]'
 }
 
-environments() { pytest -m environments; }
+environments() { pytest -rP -m environments; }
+
+generated() { ISAPROBE_SEEDS=4000 pytest -rP unittests/end_to_end/test_generated.py; }
 
 amd_grid() {
   "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools amd_grid
@@ -131,7 +133,7 @@ lint() { tools/dev/lint.sh "$llvm"; }
 
 (($#)) || set -- unit lit end_to_end sanitizers lint
 for stage; do
-  if [[ ! $stage =~ ^(quick|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
+  if [[ ! $stage =~ ^(quick|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi

@@ -19,7 +19,10 @@ endforeach()
 add_executable(isaprobe_tests harness/harness.cpp
   amd/negotiate_test.cpp api/build_test.cpp api/faults_test.cpp api/fewest_test.cpp
   api/hosts_test.cpp api/inline_ptx_test.cpp api/launch_test.cpp api/prober_test.cpp
-  doctor/api/doctor_test.cpp doctor/commands/fleet_test.cpp
+  doctor/api/doctor_test.cpp
+  doctor/read/python_test.cpp doctor/read/snapshots_test.cpp doctor/judge/pins_test.cpp
+  doctor/judge/loading_test.cpp doctor/judge/evaluate_test.cpp doctor/advise/advise_test.cpp
+  doctor/commands/select_test.cpp doctor/commands/fleet_test.cpp
   llvm/llvm_test.cpp llvm/other_llvm_test.cpp model/model_test.cpp nvidia/negotiate_test.cpp
   doctor/judge/verdict_test.cpp doctor/read/requirement_test.cpp
   model/products_test.cpp doctor/commands/link_tree_test.cpp system/mapped_file_test.cpp

@@ -14,7 +14,7 @@ from pathlib import Path
 async def install(prefix: Path, specs: list[str], only_first: bool = False) -> None:
     import rattler
 
-    host = rattler.VirtualPackage.detect()
+    host = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=host)
     if only_first:
         records = [r for r in records if specs[0].startswith(r.name.normalized + "=")]

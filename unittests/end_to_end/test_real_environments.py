@@ -16,7 +16,7 @@ from support import BUILD, CLI, program, run
 
 pytestmark = [pytest.mark.environments, pytest.mark.xdist_group("environments")]
 
-TORCH = "torch==2.6.0 numpy"
+TORCH = "torch==2.6.0 numpy setuptools"
 VISION = f"{TORCH} torchvision==0.21.0"
 AUDIO = f"{TORCH} torchaudio==2.6.0"
 XFORMERS = f"{TORCH} xformers==0.0.29.post3"
@@ -42,13 +42,9 @@ IMPORTS = {
     "jax": "import jax, jax_plugins.xla_cuda12 as plugin; plugin._load_nvidia_libraries()\n"
     "from jax_cuda12_plugin import _versions as v; v.cuda_runtime_get_version()\n"
     "assert v.cudnn_get_version() >= v.cudnn_build_version(); v.cufft_get_version()",
-    "onnx": "import onnxruntime as o, ctypes, os; o.preload_dlls()\n"
-    "ctypes.CDLL(site + '/onnxruntime/capi/libonnxruntime_providers_shared.so', os.RTLD_GLOBAL)\n"
-    "import subprocess; maps = open('/proc/self/maps').read().split()\n"
-    "path = ':'.join({os.path.dirname(word) for word in maps if '/nvidia/' in word})\n"
+    "onnx": "import onnxruntime, subprocess\n"
     "cuda = site + '/onnxruntime/capi/libonnxruntime_providers_cuda.so'\n"
-    "listed = subprocess.check_output(['ldd', cuda], env={'LD_LIBRARY_PATH': path})\n"
-    "assert b'not found' not in listed",
+    "assert b'not found' not in subprocess.check_output(['ldd', cuda])",
     "cupy": "from cupy_backends.cuda.libs import nvrtc; assert nvrtc.getVersion()[0] == 12",
     "pins": "import subprocess; subprocess.check_call(['uv', 'pip', 'check'])",
     "vllm": "import torch, torchvision, vllm, xgrammar",
@@ -87,7 +83,6 @@ SOUND = [
     (JAX, "jax"),
     (CUPY, "cupy"),
     (VLLM, "vllm"),
-    (f"{TORCH} {ONNX}", "onnx"),
     (f"{VISION} {AUDIO} {FAISS}", "vision"),
     (TORCH, "torch", other("sympy==1.13.3")),
     (TORCH, "torch", "mv $SITE moved && mkdir $SITE && echo $PWD/moved >$SITE/moved.pth"),
@@ -116,7 +111,8 @@ MIXED = [
     (True, ("torch==2.5.1 numpy torchvision==0.20.1 torchaudio==2.5.1", "audio")),
     (True, (f"{TORCH} {JAX.replace('[cuda12]', '')} accelerate deepspeed-kernels", "torch")),
     (False, (f"{CUPY} {FAISS}", "cupy")),
-    (True, ("'onnxruntime-gpu[cuda,cudnn]==1.22.0'", "onnx")),
+    (False, ("'onnxruntime-gpu[cuda,cudnn]==1.22.0'", "onnx")),
+    (False, (f"{TORCH} {ONNX}", "onnx")),
     (False, (VISION, "vision", other("torch==2.5.1"))),
     (False, (TORCH, "pins", other("nvidia-cuda-cupti-cu12==12.0.146"))),
     (False, (JAX, "jax", without("nvidia-cuda-runtime-cu12"))),
@@ -164,7 +160,7 @@ def test_check_agrees_with_the_import_and_its_fix_works(works, case, tmp_path):
         elif remedy.endswith("out of LD_LIBRARY_PATH"):
             env["LD_LIBRARY_PATH"] = ""
         elif remedy.endswith(" to LD_LIBRARY_PATH"):
-            env["LD_LIBRARY_PATH"] = remedy.split()[1]
+            env["LD_LIBRARY_PATH"] = remedy.split()[-3]
         elif remedy:
             # No installer has a command for a build that only its makers' own index holds.
             assert remedy.startswith("Install a build of"), remedy

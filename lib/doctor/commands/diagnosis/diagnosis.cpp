@@ -24,6 +24,7 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
+#include "lib/core/system/programs.h"
 #include "lib/doctor/advise/installers.h"
 #include "lib/doctor/advise/other_builds.h"
 #include "lib/doctor/commands/common/describe.h"
@@ -65,6 +66,11 @@ std::vector<Match> KnownErrorsIn(absl::string_view plain) {
   return matches;
 }
 
+// What people call a package: "cudf" for cudf-cu12, and "onnxruntime" for onnxruntime-gpu.
+std::string StemOf(const std::string& package) {
+  return FirstGroup(package, R"(^(.+?)(?:-gpu)?(?:-cu\d\d|-cuda\d+x?)?$)").value_or(package);
+}
+
 // The part of a log that is read. A traceback and a list of packages are far shorter.
 std::string BothEnds(std::string log) {
   constexpr std::size_t kEnough = std::size_t{256} << 10;
@@ -93,7 +99,7 @@ class Investigation {
     machine.gpus_are_named = gpus_are_named;
     judged_ = JudgeMachine(machine);
     std::set<std::string> names;
-    for (const Package& package : machine.environment->packages) names.insert(package.name);
+    for (const Package& package : machine.environment->packages) names.insert(StemOf(package.name));
     clues_ = FindClues(log_, names);
     if (matches_.empty()) {
       absl::StrAppend(&plain_, " ", ImpliedPhrases(PlainErrorText(log_), clues_));
@@ -168,7 +174,7 @@ class Investigation {
         return static_cast<int>(i) + 2;
       }
     }
-    return fault.is_suspect ? 2 : static_cast<int>(clues_.words.count(fault.package));
+    return fault.is_suspect ? 2 : static_cast<int>(clues_.words.count(StemOf(fault.package)));
   }
 
   // The fault that best fits the text, of those that `may_cause` it.

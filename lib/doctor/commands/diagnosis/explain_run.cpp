@@ -150,8 +150,9 @@ Explanation UnsupportedToolchain(const Evidence& evidence) {
   if (!driver) return note;
   const std::string level = Release(*driver).ToString();
   absl::StrAppend(&note.message, ", which is ", level,
-                  Suspects(evidence.inventory,
-                           [&](const Program& tool) { return Release(tool.version) > *driver; }));
+                  Suspects(evidence.inventory, [&](const Program& tool) {
+                    return tool.kind->vendor == Vendor::kNvidia && Release(tool.version) > *driver;
+                  }));
   note.remedy = absl::StrCat("Update the driver, or use a toolkit or a build of ", Caller(evidence),
                              " for CUDA ", level, " or older");
   if (!evidence.nvidia || !evidence.clues.words.empty()) return note;
@@ -391,6 +392,17 @@ Explanation DriverTooOld(const Evidence& evidence) {
     return {
         "the CUDA runtime found no driver that is new enough, and there is no working driver here",
         "Install the driver, or start the container with its GPUs (--gpus all, or --nv)"};
+  }
+  const std::vector<Package>& packages = evidence.environment.packages;
+  const auto is_older = [&](const Package& each) {
+    return each.cuda && each.cuda->major < driver.cuda->major;
+  };
+  if (const auto old = absl::c_find_if(packages, is_older);
+      old != packages.end() && evidence.Says("not supported in the installed")) {
+    return {absl::StrCat(old->Label(), " is for CUDA ", old->cuda->major,
+                         ", and may ask for a function in a form that a driver for CUDA ",
+                         driver.cuda->ToString(), " has dropped"),
+            PipInstall(old->name, "", Install::How::kUpgrade)};
   }
   return {absl::StrCat("the program was built with a newer CUDA than this driver's, which is ",
                        driver.cuda->ToString()),

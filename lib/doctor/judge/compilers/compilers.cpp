@@ -8,6 +8,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
@@ -15,11 +16,13 @@
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/remedy.h"
 #include "lib/core/model/sm_target.h"
+#include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
 #include "lib/doctor/judge/compilers/judgement.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
@@ -49,25 +52,38 @@ const RulesRow* RulesOf(const Framework& framework) {
   return row != std::end(kRows) ? row : nullptr;
 }
 
-void JudgeSwitches(Judgement& judgement) {
-  for (const Switch& each : kSwitches) {
-    const std::optional<std::string> value = judgement.environment().Variable(each.variable);
-    if (!value || each.framework != judgement.framework().name) continue;
-    const std::vector<std::string> words = SplitList(absl::AsciiStrToLower(*value));
-    const bool is_off = each.when == Switch::When::kOne
-                            ? IsSwitchedOn(value)
-                            : !words.empty() && absl::c_none_of(words, [](const std::string& word) {
-                                return MatchesAny(word, "cuda rocm gpu");
-                              });
-    if (is_off) {
-      judgement.Fail(Code::kSwitchedOff,
-                     absl::StrCat(each.effect, ", since ", each.variable, " is ", Quoted(*value)),
-                     absl::StrCat("Unset ", each.variable));
-    }
+bool IsOff(const Switch& each, const std::string& value, const Package* package) {
+  if (each.when == Switch::When::kOne) return IsSwitchedOn(value);
+  if (each.when == Switch::When::kNamesOtherFolder) {
+    // The two may reach one folder by different links, so only their last names are compared.
+    const auto is_there = [&](const Library& library) {
+      const std::string folder = JoinPath(value, "");
+      return absl::EndsWith(DirName(library.path),
+                            absl::StrCat(BaseName(DirName(DirName(folder))), "/",
+                                         BaseName(DirName(folder)), "/", BaseName(folder)));
+    };
+    return package != nullptr && !package->libraries.empty() &&
+           absl::c_none_of(package->libraries, is_there);
   }
+  const std::vector<std::string> words = SplitList(absl::AsciiStrToLower(value));
+  return !words.empty() && absl::c_none_of(words, [](const std::string& word) {
+    return MatchesAny(word, "cuda rocm gpu");
+  });
 }
 
 }  // namespace
+
+void JudgeSwitches(const Environment& environment, const std::string& name,
+                   const std::string& label, Verdict& verdict) {
+  for (const Switch& each : kSwitches) {
+    const std::optional<std::string> value = environment.Variable(each.variable);
+    if (!value || each.package != name || !IsOff(each, *value, environment.Find(name))) continue;
+    verdict.failures.push_back(
+        {Code::kSwitchedOff,
+         absl::StrCat(label, " ", each.effect, ", since ", each.variable, " is ", Quoted(*value)),
+         absl::StrCat("Unset ", each.variable)});
+  }
+}
 
 void JudgeAnywhere(const Machine& machine, const Framework& framework, Verdict& verdict) {
   if (!framework.rivals.empty()) {
@@ -103,7 +119,7 @@ Verdict JudgeByRules(const Machine& machine, const Framework& framework, const G
   } else {
     judgement.CannotJudge("is known only to a newer isa-probe");
   }
-  JudgeSwitches(judgement);
+  JudgeSwitches(*machine.environment, framework.name, framework.Label(), judgement.verdict());
   if (framework.unread && judgement.verdict().HasNoObjection()) {
     judgement.CannotJudge("has no files where its metadata is, so only its version was judged");
   }

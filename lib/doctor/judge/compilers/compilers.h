@@ -3,8 +3,11 @@
 #ifndef ISAPROBE_LIB_DOCTOR_JUDGE_COMPILERS_COMPILERS_H_
 #define ISAPROBE_LIB_DOCTOR_JUDGE_COMPILERS_COMPILERS_H_
 
+#include <string>
+
 #include "lib/core/model/gpu.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
@@ -18,6 +21,10 @@ void JudgeAnywhere(const Machine& machine, const Framework& framework, Verdict& 
 // remedy.
 Verdict JudgeByRules(const Machine& machine, const Framework& framework, const Gpu& gpu,
                      Verdict start = {});
+
+// Adds a failure for each variable that turns the GPU off for the package or framework `name`.
+void JudgeSwitches(const Environment& environment, const std::string& name,
+                   const std::string& label, Verdict& verdict);
 
 // For any other package that compiles with NVRTC.
 void JudgeNvrtcUse(const Machine& machine, const Package& package, const Gpu& gpu,

@@ -147,6 +147,7 @@ class MachineJudge {
       Verdict own;
       JudgeKernels(machine_, package, examined, gpu, own);
       JudgeNvrtcUse(machine_, package, gpu, own);
+      JudgeSwitches(environment_, package.name, package.Label(), own);
       absl::c_move(KnownBugsOf(environment_, package.name, package.version, {}, gpu),
                    std::back_inserter(own.failures));
       Verdict verdict = judged.anywhere;
@@ -250,22 +251,25 @@ class MachineJudge {
            });
   }
 
-  // Whether the package is there only for a feature of newer GPUs. That is so if each package that
-  // requires it has kernels for this GPU, or serves one that has, and does not import it at its
-  // start.
+  // Whether the package is there only for a feature of newer GPUs. That is so if nothing imports it
+  // at its start, and it is required on behalf of packages that have kernels for this GPU.
   bool IsOnlyForNewerGpus(const Package& package, const Gpu& gpu, const Verdict& verdict) const {
     if (gpu.sm() == nullptr || verdict.failures.size() != 1 ||
         verdict.failures[0].code != Code::kNoKernels)
       return false;
-    for (const Library& library : package.libraries) {
-      for (const Image& image : UsualContainer(library.containers)) {
-        if (image.sm.number <= gpu.sm()->number) return false;
-      }
-    }
-    return IsOptionalFor(package, gpu, /*depth=*/2);
+    const auto is_for_newer = [&](const Library& library) {
+      const Container usual = UsualContainer(library.containers);
+      return !usual.empty() && absl::c_all_of(usual, [&](const Image& image) {
+        return image.sm.number > gpu.sm()->number;
+      });
+    };
+    if (absl::c_none_of(package.libraries, is_for_newer)) return false;
+    const auto imports_it = [&](const Package& each) { return Contains(each.hosts, package.name); };
+    return absl::c_none_of(environment_.packages, imports_it) &&
+           IsRequiredForThisGpu(package, gpu, /*depth=*/2);
   }
 
-  bool IsOptionalFor(const Package& package, const Gpu& gpu, int depth) const {
+  bool IsRequiredForThisGpu(const Package& package, const Gpu& gpu, int depth) const {
     bool is_required = false;
     for (const Judged& other : result_.judged) {
       const Package* user = other.framework == nullptr ? other.packages[0] : nullptr;
@@ -274,10 +278,9 @@ class MachineJudge {
         continue;
       const bool has_kernels =
           absl::c_any_of(user->libraries, [](const Library& each) { return each.has_kernels; });
-      const bool does_without = has_kernels ? other.On(gpu)->verdict.failures.empty() &&
-                                                  !Contains(user->hosts, package.name)
-                                            : depth > 1 && IsOptionalFor(*user, gpu, depth - 1);
-      if (!does_without) return false;
+      const bool is_for_it = has_kernels ? other.On(gpu)->verdict.failures.empty()
+                                         : depth > 1 && IsRequiredForThisGpu(*user, gpu, depth - 1);
+      if (!is_for_it) return false;
       is_required = true;
     }
     return is_required;

@@ -40,6 +40,8 @@ constexpr KnownBug kKnownBugs[] = {
      "nvidia-cudnn-cu12>=9.10.1", "the check of versions in its CUDA plugin"},
     {"nvidia-cudnn-cu12", ">=9.11", 72, "", "no longer supports GPUs before sm_75", ">=9,<9.11",
      "github.com/pytorch/pytorch/issues/172352"},
+    {"bitsandbytes", ">=0.39,<=0.45.0", kAnySm, "triton>=3.2",
+     "imports triton.ops, which Triton 3.2 dropped", ">=0.45.2", "its wheels"},
     {"numba-cuda", ">=0.21,<=0.30.4", kAnySm, "numpy>=2.5",
      "calls np.row_stack, which NumPy 2.5 dropped", "numpy<2.5", "its wheels"},
 };

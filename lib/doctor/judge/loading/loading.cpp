@@ -28,6 +28,7 @@
 #include "lib/doctor/read/records/loading.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
+#include "lib/doctor/read/records/requirement.h"
 #include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
@@ -151,6 +152,19 @@ class LoadingJudge {
            {"Name the image's root with ", Use{Control::kSysroot}}});
       return;
     }
+    for (const std::string& module : package.absent_modules) {
+      const Package* other =
+          environment_.Find(NormalPackageName(module.substr(0, module.find('.'))));
+      const std::string label = other != nullptr ? other->Label() : "its package";
+      AddFailure({Code::kSymbolMissing,
+                  absl::StrCat(package.Label(), " imports ", Printable(module), ", which ", label,
+                               " does not have"),
+                  absl::StrCat("Install a release of ", Printable(package.name),
+                               " that is made for ", label),
+                  "",
+                  {module}},
+                 verdict);
+    }
     const Company company(package, ImporterOf(package).host);
     for (const Library& library : package.libraries)
       JudgeLibrary(package, company, library, examined);
@@ -251,13 +265,17 @@ class LoadingJudge {
     }
     Finding finding = ExplainFailure(machine_, importer, failure);
     // What a broken pin or file has caused goes away when that is mended.
-    const auto loser = losers_.find(failure.what[0]);
+    const auto loser =
+        losers_.find(failure.provider.empty() ? failure.what[0] : BaseName(failure.provider));
     for (const std::string& name :
          {package.name, failure.provider_package, loser != losers_.end() ? loser->second : ""}) {
       const Finding* cause = FirstFault(name);
       if (cause == nullptr || finding.code == Code::kLibraryShadowed ||
           cause->code == Code::kLibraryMissing)
         continue;
+      const bool is_unrelated = name == package.name && cause->code == Code::kFileOverwritten &&
+                                failure.kind == LoadFailure::Kind::kMissing;
+      if (is_unrelated) continue;
       finding.remedy = cause->remedy;
       if (cause->code == Code::kFileOverwritten) {
         absl::StrAppend(&finding.message, ", since ", cause->message);

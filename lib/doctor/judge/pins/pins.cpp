@@ -142,6 +142,33 @@ class PinFix {
   std::map<std::string, Remedy> conflicts_;
 };
 
+// Whether the range takes any release with the major of `version`.
+bool TakesMajorOf(const Requirement& need, const std::string& version) {
+  const int major = LeadingVersion(version).value_or(Version{}).major;
+  std::vector<std::string> releases = {absl::StrCat(major), absl::StrCat(major, ".9999")};
+  for (const std::string& bound : SplitOn(need.range, ",<>=!~*")) {
+    if (LeadingVersion(bound).value_or(Version{-1}).major == major)
+      releases.push_back(PythonRelease(bound));
+  }
+  return absl::c_any_of(releases,
+                        [&](const std::string& release) { return need.Accepts(release); });
+}
+
+// Many sound environments break a pin on a package for the CPU, so it matters only if that one is
+// imported. Compiled code does not survive another major, and an older release may lack something.
+std::vector<Finding>& FindingsForCpuPin(const Package& package, const Requirement& need,
+                                        const std::string* version, Verdict& verdict) {
+  if (!Contains(package.imported_needs, need.name)) return verdict.warnings;
+  if (version == nullptr ||
+      (Contains(package.compiled_needs, need.name) && !TakesMajorOf(need, *version))) {
+    return verdict.failures;
+  }
+  const bool is_too_old = absl::c_any_of(SplitOn(need.range, ","), [&](const std::string& bound) {
+    return bound[0] == '>' && !MeetsPythonRange(*version, bound).value_or(true);
+  });
+  return is_too_old ? verdict.unknowns : verdict.warnings;
+}
+
 void JudgeRequirements(const Environment& environment, Examinations& examined) {
   const std::vector<ActivePin> pins = ActivePins(environment);
   PinFix fix(environment, pins);
@@ -176,10 +203,8 @@ void JudgeRequirements(const Environment& environment, Examinations& examined) {
           {&pin, message, !pin.is_of_extra && (version != nullptr || !IsFramework(pin.by->name))});
       fix.Add(pin);
     } else {
-      // Many sound environments break a pin on a package for the CPU. It fails only if the import
-      // does.
       Verdict& verdict = examined[pin.by->name].verdict;
-      (Contains(pin.by->absent_imports, need.name) ? verdict.failures : verdict.warnings)
+      FindingsForCpuPin(*pin.by, need, version, verdict)
           .push_back({Code::kPinUnmet, message, PipInstall(need.name, need.range)});
     }
   }

@@ -19,9 +19,30 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/system/files.h"
 #include "lib/doctor/read/binaries/read.h"
+#include "lib/doctor/read/python/distributions.h"
 #include "llvm/Support/FileSystem.h"
 
 namespace isaprobe::internal {
+
+namespace {
+
+// A compiled file that a package lists, and that is gone, may have held its GPU code.
+void NoteLostFiles(Folder& folder) {
+  for (const std::string& record : folder.records) {
+    Distribution package{{"", "", DirName(DirName(record))}};
+    package.record = ReadFile(record, std::size_t{64} << 20).value_or("");
+    if (absl::StartsWith(ReadRange(JoinPath(DirName(record), "INSTALLER"), 0, 8), "conda"))
+      continue;
+    package.ForEachFile([&](const ListedFile& file) {
+      const FileInfo info = IsCompiledName(file.path) ? Stat(file.path) : FileInfo();
+      if (!info.Exists() && !ReadLink(file.path) && !IsForDevelopers(file.path, package)) {
+        folder.unreadable.emplace_back(file.path, FileError(file.path, info.error));
+      }
+    });
+  }
+}
+
+}  // namespace
 
 Folder ListTree(const std::string& root) {
   namespace fs = llvm::sys::fs;
@@ -56,6 +77,7 @@ Folder ListTree(const std::string& root) {
     for (auto& [name, is_link] : inside) (is_link ? links : entries).push_back(std::move(name));
   }
   absl::c_sort(folder.files);
+  NoteLostFiles(folder);
   return folder;
 }
 

@@ -202,6 +202,10 @@ std::optional<LoadFailure> Process::Bind(const LoadedLibrary& library,
                                          bool uses_driver, const LoaderHelp& help) const {
   const std::vector<Import> imports = library.elf->Imports();
   for (const VersionNeeded& need : library.elf->VersionsNeeded()) {
+    // glibc expands $ORIGIN in what a file links, but not in the versions that it needs, and stops.
+    if (absl::StartsWith(need.library, "$")) {
+      return LoadFailure{LoadFailure::Kind::kVersion, {need.version}, library.path};
+    }
     const auto provider = loaded_.find(need.library);
     if (provider == loaded_.end() || provider->second->elf->HasVersion(need.version)) continue;
     LoadFailure failure{

@@ -1,8 +1,8 @@
 #include "lib/doctor/read/packages/files.h"
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,13 +13,12 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
-#include "absl/strings/string_view.h"
-#include "absl/strings/strip.h"
 #include "lib/core/elf/elf_library.h"
 #include "lib/core/elf/image_paths.h"
 #include "lib/core/support/containers.h"
 #include "lib/core/support/elf.h"
 #include "lib/core/support/paths.h"
+#include "lib/core/support/strings.h"
 #include "lib/core/system/files.h"
 #include "lib/doctor/read/binaries/read.h"
 #include "lib/doctor/read/packages/bindings.h"
@@ -38,16 +37,6 @@ namespace {
 
 using Kind = FileFault::Kind;
 using Role = FileFault::Role;
-
-// Images are often made smaller by deleting these.
-bool IsForDevelopers(absl::string_view path, const Package& package) {
-  path = absl::StripPrefix(path, package.folder);
-  return absl::c_any_of(
-      std::initializer_list<absl::string_view>{"/tests/", "/test/", "/examples/", "/benchmarks/",
-                                               "/docs/", "/include/", "/stubs/", ".dist-info/",
-                                               ".egg-info/"},
-      [&](absl::string_view folder) { return absl::StrContains(path, folder); });
-}
 
 // For a file that is named as a library, but that the loader would refuse.
 bool IsShippedSo(const ListedFile& file) {
@@ -141,7 +130,7 @@ std::vector<std::string> LostModules(Installation& installation, const Distribut
   return installation.TraceOf(package).LostModules();
 }
 
-void NoteImports(Installation& installation, Distribution& package) {
+void NoteOwnModules(Installation& installation, Distribution& package) {
   const ImportPath& path = installation.import_path();
   for (const std::string& module : LostModules(installation, package)) {
     // A wheel for any system may well be a list of requirements alone.
@@ -164,17 +153,51 @@ void NoteImports(Installation& installation, Distribution& package) {
       package.hidden_by = file;
     }
   }
-  for (const Requirement& requirement : package.requirements) {
-    if (installation.Find(requirement.name) != nullptr || IsVendorWheel(requirement.name) ||
-        !requirement.AppliesTo(installation.markers())) {
+}
+
+void NoteUnmetImports(Installation& installation, Distribution& package) {
+  for (const Requirement& need : package.requirements) {
+    const Distribution* other = installation.Find(need.name);
+    if ((other != nullptr && need.Accepts(other->version)) || IsVendorWheel(need.name) ||
+        !need.AppliesTo(installation.markers())) {
       continue;
     }
     for (const auto& [module, runs] : installation.TraceOf(package).foreign()) {
-      if (runs != Statement::Runs::kAlways || NormalPackageName(module) != requirement.name)
-        continue;
-      const ModuleFile found = path.FindModule(module);
-      if (found.path.empty() && found.folders.empty())
-        AddOnce(package.absent_imports, requirement.name);
+      const bool is_its = other != nullptr ? other->roots.count(module) > 0
+                                           : NormalPackageName(module) == need.name;
+      if (runs != Statement::Runs::kAlways || !is_its) continue;
+      // A module may be there with no metadata.
+      const ModuleFile found = installation.import_path().FindModule(module);
+      if (other != nullptr || (found.path.empty() && found.folders.empty()))
+        AddOnce(package.imported_needs, need.name);
+      if (other != nullptr && !other->compiled.empty()) AddOnce(package.compiled_needs, need.name);
+    }
+  }
+}
+
+// Whether `module` has no file, in a package that shows no sign of making its modules up.
+bool IsAbsent(const ImportPath& path, const std::string& module) {
+  const std::vector<std::string> names = SplitOn(module, ".");
+  ModuleFile parent = path.FindModule(names[0]);
+  for (std::size_t i = 1; i < names.size() && !parent.folders.empty(); ++i) {
+    ModuleFile next = path.FindModuleIn(parent.folders, names[i]);
+    if (next.path.empty() && next.folders.empty()) {
+      const std::string init = ReadFile(parent.path).value_or("");
+      return !init.empty() && !absl::StrContains(init, names[i]) &&
+             !absl::StrContains(init, "sys.modules[") && !absl::StrContains(init, "__path__");
+    }
+    parent = std::move(next);
+  }
+  return false;
+}
+
+// A release of a framework may have dropped a module that an older package still imports.
+void NoteAbsentModules(Installation& installation, Distribution& package) {
+  if (FrameworkOfPackage(package.name) != nullptr || IsVendorWheel(package.name)) return;
+  for (const auto& [module, runs] : installation.TraceOf(package).foreign()) {
+    if (runs == Statement::Runs::kAlways && IsKnownGpuPackage(module.substr(0, module.find('.'))) &&
+        IsAbsent(installation.import_path(), module)) {
+      package.absent_modules.push_back(module);
     }
   }
 }
@@ -197,7 +220,9 @@ void AccountForFiles(Installation& installation, const Claims& claims, Subject& 
     ++package.file_count;
     CountOtherFile(installation, file, package);
   });
-  NoteImports(installation, package);
+  NoteOwnModules(installation, package);
+  NoteUnmetImports(installation, package);
+  NoteAbsentModules(installation, package);
   installation.libraries().ReleasePages();
 }
 

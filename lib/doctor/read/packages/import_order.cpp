@@ -119,9 +119,20 @@ class PackageImport {
     });
     // Compiled modules ask NVIDIA's cuda-pathfinder, which looks in the wheels first.
     const bool asks_pathfinder = IsVendorLibrary(name) && required_.count("cuda-pathfinder") > 0;
-    return is_loaded || asks_pathfinder || (!beforehand && ComesWithAnImport(name))
-               ? CopyWithinReach(name)
-               : "";
+    const std::string copy =
+        is_loaded || asks_pathfinder || !beforehand ? CopyWithinReach(name) : "";
+    if (copy.empty() || is_loaded || asks_pathfinder) return copy;
+    // The names that a loader is given may stand in another of the package's files.
+    return ComesWithAnImport(name) || (has_unfollowed_load_ && IsMentioned(name)) ? copy : "";
+  }
+
+  bool IsMentioned(const std::string& name) const {
+    bool is_mentioned = trace_->Mentions(name);
+    package_.ForEachFile([&](const ListedFile& file) {
+      is_mentioned = is_mentioned || (absl::EndsWith(file.path, ".json") &&
+                                      absl::StrContains(ReadFile(file.path).value_or(""), name));
+    });
+    return is_mentioned;
   }
 
   // Whether a package that this one requires and imports loads the library, though it has no GPU

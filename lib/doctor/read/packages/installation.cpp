@@ -60,27 +60,6 @@ std::size_t Mismatches(const Distribution& package) {
                           [](const ListedFile& file) { return Stat(file.path).size != file.size; });
 }
 
-// What a user imports: each outermost package among its files, and each module outside of those.
-std::vector<std::string> EntryModules(const Distribution& package, const ImportPath& path) {
-  std::vector<std::string> entries;
-  for (const std::string& root : package.roots) {
-    const std::size_t before = entries.size();
-    if (path.FindModule(root).path.empty()) {
-      // A namespace, such as `nvidia`, is shared with other packages.
-      const std::string start = JoinPath(package.folder, root) + "/";
-      package.ForEachFile([&](const ListedFile& file) {
-        absl::string_view inside = file.path;
-        if (absl::ConsumePrefix(&inside, start) && absl::ConsumeSuffix(&inside, "/__init__.py") &&
-            !absl::StrContains(inside, '/')) {
-          entries.push_back(absl::StrCat(root, ".", inside));
-        }
-      });
-    }
-    if (entries.size() == before) entries.push_back(root);
-  }
-  return entries;
-}
-
 }  // namespace
 
 Installation::Installation(Session& session, Search& search)
@@ -152,10 +131,30 @@ const TellingStrings& Installation::StringsOf(const std::string& library) {
   return entry->second;
 }
 
+std::vector<std::string> Installation::EntryModules(const Distribution& package) const {
+  std::vector<std::string> entries;
+  for (const std::string& root : package.roots) {
+    const std::size_t before = entries.size();
+    if (path_.FindModule(root).path.empty()) {
+      // A namespace, such as `nvidia`, is shared with other packages.
+      const std::string start = JoinPath(package.folder, root) + "/";
+      package.ForEachFile([&](const ListedFile& file) {
+        absl::string_view inside = file.path;
+        if (absl::ConsumePrefix(&inside, start) && absl::ConsumeSuffix(&inside, "/__init__.py") &&
+            !absl::StrContains(inside, '/')) {
+          entries.push_back(absl::StrCat(root, ".", inside));
+        }
+      });
+    }
+    if (entries.size() == before) entries.push_back(root);
+  }
+  return entries;
+}
+
 ImportTrace& Installation::TraceOf(const Distribution& package) {
   const auto [entry, is_new] = traces_.try_emplace(&package, path_, package.roots);
   if (!is_new) return entry->second;
-  const std::vector<std::string> modules = EntryModules(package, path_);
+  const std::vector<std::string> modules = EntryModules(package);
   // Of several, the one that is named as the package is surely imported, and the rest may be.
   const auto is_main = [&](const std::string& module) {
     return modules.size() == 1 ||

@@ -52,6 +52,8 @@ class Installation {
   std::string WheelCopy(const std::string& name) const;
   // A Python process that has imported nothing yet.
   Process NewProcess();
+  // What a user imports: each outermost package among its files, and each module outside of those.
+  std::vector<std::string> EntryModules(const Distribution& package) const;
   // These read each file, and follow each package's import, once.
   const TellingStrings& StringsOf(const std::string& library);
   ImportTrace& TraceOf(const Distribution& package);

@@ -34,6 +34,8 @@
 #include "lib/doctor/read/packages/import_order.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/packages/tools.h"
+#include "lib/doctor/read/python/distributions.h"
+#include "lib/doctor/read/python/import_trace.h"
 #include "lib/doctor/read/records/alternatives.h"
 #include "lib/doctor/read/records/image.h"
 #include "lib/doctor/read/records/loading.h"
@@ -59,7 +61,9 @@ class LibraryReader {
   const ImportedPackage* Read(Subject& subject) {
     const auto [entry, is_new] = imported_.try_emplace(&subject);
     if (is_new && !IsVendorWheel(subject.package->name)) {
-      if (!subject.libraries.empty()) entry->second = Import(subject);
+      const std::vector<Subject*> hosts = HostsOf(subject);
+      for (const Subject* host : hosts) subject.package->hosts.push_back(host->package->name);
+      if (!subject.libraries.empty()) entry->second = Import(subject, hosts);
       ReadLooseFiles(subject);
       installation_.libraries().ReleasePages();
     }
@@ -143,6 +147,15 @@ class LibraryReader {
                           [&](const std::string& path) { return ElfOf(path).has_kernels; });
   }
 
+  // In a namespace that several packages share, only the one whose own folder is named is imported.
+  bool IsImported(const Distribution& package, const ImportTrace& trace) const {
+    if (IsVendorWheel(package.name)) return false;
+    return absl::c_any_of(installation_.EntryModules(package), [&](const std::string& entry) {
+      const auto next = trace.foreign().lower_bound(entry);
+      return next != trace.foreign().end() && absl::StartsWith(next->first + ".", entry + ".");
+    });
+  }
+
   // The packages that are imported before it: frameworks that it requires or links, since their
   // users import them first; and any that its own code imports.
   std::vector<Subject*> HostsOf(const Subject& subject) {
@@ -169,7 +182,8 @@ class LibraryReader {
     }
     for (const auto& [root, runs] : installation_.TraceOf(*subject.package).foreign()) {
       for (auto [other, end] = by_root_.equal_range(root); other != end; ++other) {
-        if (!IsVendorWheel(other->second->package->name)) AddOnce(hosts, other->second);
+        if (IsImported(*other->second->package, installation_.TraceOf(*subject.package)))
+          AddOnce(hosts, other->second);
       }
     }
     // The one that it extends is a framework with kernels, if there is one.
@@ -293,7 +307,7 @@ class LibraryReader {
     }
   }
 
-  std::optional<ImportedPackage> Import(Subject& subject) {
+  std::optional<ImportedPackage> Import(Subject& subject, const std::vector<Subject*>& hosts) {
     Package& package = *subject.package;
     Process process = installation_.NewProcess();
     package.is_for_other_cpu = absl::c_none_of(subject.libraries, [&](const std::string& path) {
@@ -307,7 +321,6 @@ class LibraryReader {
       }
       return std::nullopt;
     }
-    const std::vector<Subject*> hosts = HostsOf(subject);
     for (Subject* host : hosts) {
       const ImportedPackage* theirs = Read(*host);
       // A package of libraries alone, such as libcudf, loads them when its user asks it to.
@@ -315,7 +328,6 @@ class LibraryReader {
         process.Merge(absl::StartsWith(host->package->name, "lib") ? theirs->everything
                                                                    : theirs->imported);
       }
-      package.hosts.push_back(host->package->name);
     }
     ImportedPackage imported =
         ImportPackage(installation_, owners_, subject, hosts, std::move(process));

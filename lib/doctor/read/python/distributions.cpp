@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,6 +29,7 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
 #include "lib/doctor/read/python/import_path.h"
+#include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/requirement.h"
 
 namespace isaprobe::internal {
@@ -175,6 +177,15 @@ Distribution NamedBy(absl::string_view entry) {
 }
 
 }  // namespace
+
+bool IsForDevelopers(absl::string_view path, const Package& package) {
+  path = absl::StripPrefix(path, package.folder);
+  return absl::c_any_of(
+      std::initializer_list<absl::string_view>{"/tests/", "/test/", "/examples/", "/benchmarks/",
+                                               "/docs/", "/include/", "/stubs/", ".dist-info/",
+                                               ".egg-info/"},
+      [&](absl::string_view folder) { return absl::StrContains(path, folder); });
+}
 
 bool IsLibraryName(absl::string_view path) {
   const std::size_t at = path.rfind(".so");

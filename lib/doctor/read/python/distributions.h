@@ -50,6 +50,9 @@ void SearchModules(const ImportPath& path, Distribution& distribution);
 // The module that a file is, as in "torch.nn" for torch/nn/__init__.py.
 std::string ModuleOfFile(absl::string_view path, const Distribution& package);
 
+// Tests, headers and the like. Images are often made smaller by deleting these.
+bool IsForDevelopers(absl::string_view path, const Package& package);
+
 // "libx.so" or "libx.so.12.1", but not "libx.so.py".
 bool IsLibraryName(absl::string_view path);
 bool IsCompiledName(absl::string_view path);  // The same, or a file of GPU code alone.

@@ -124,8 +124,10 @@ void ImportTrace::RunImport(const Statement& statement, const std::string& packa
   }
   const std::string root = module.substr(0, module.find('.'));
   if (roots_.count(root) == 0) {
-    Runs& known = foreign_.emplace(root, runs).first->second;
-    known = std::max(known, runs);
+    for (const std::string& name : {root, module}) {
+      Runs& known = foreign_.emplace(name, runs).first->second;
+      known = std::max(known, runs);
+    }
     return;
   }
   surely_modules_.insert(module);
@@ -149,6 +151,13 @@ std::vector<std::string> ImportTrace::LostModules() const {
     }
   }
   return lost;
+}
+
+bool ImportTrace::Mentions(const std::string& text) const {
+  return absl::c_any_of(modules_, [&](const auto& entry) {
+    const std::string& file = entry.second.file.path;
+    return absl::EndsWith(file, ".py") && absl::StrContains(ReadFile(file).value_or(""), text);
+  });
 }
 
 std::string ImportTrace::LoaderFunctionFor(const std::string& word) const {

@@ -46,12 +46,15 @@ class ImportTrace {
   void CallLoaders(const std::string& module, const std::string& word);
 
   const std::vector<ImportStep>& steps() const { return steps_; }
-  // The other top-level modules that are imported.
+  // The other packages' modules that are imported, each also with its top-level one.
   const std::map<std::string, Statement::Runs>& foreign() const { return foreign_; }
   // How surely one of the package's own modules is imported, whether or not it has a file.
   std::optional<Statement::Runs> RunsOf(const std::string& module) const;
   // Those that are imported whatever happens, and are not there.
   std::vector<std::string> LostModules() const;
+
+  // Whether a file that has been followed has this text.
+  bool Mentions(const std::string& text) const;
 
   // A function that loads libraries, in a file that speaks of `word`; or "".
   std::string LoaderFunctionFor(const std::string& word) const;

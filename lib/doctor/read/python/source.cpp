@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <set>
@@ -29,6 +30,11 @@ constexpr absl::string_view kLoaderCalls[] = {"CDLL",          "PyDLL",  "LoadLi
                                               "setdlopenflags"};
 
 bool IsInName(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+bool Has(absl::string_view text, absl::string_view part) {
+  return std::search(text.begin(), text.end(),
+                     std::boyer_moore_horspool_searcher(part.begin(), part.end())) != text.end();
+}
 
 bool HasAny(absl::string_view text, std::initializer_list<absl::string_view> parts) {
   return absl::c_any_of(parts,
@@ -64,7 +70,7 @@ class Splitter {
       if (c == '#') {
         at_ = std::min(text_.size(), text_.find('\n', at_));
       } else if (c == '"' || c == '\'') {
-        TakeString(c, piece);
+        TakeString(c, &piece);
       } else if (c == '\\') {
         at_ = std::min(text_.size() - 1, text_.find('\n', at_)) + 1;
       } else if (depth == 0 && (c == '\n' || c == ';' || (c == ':' && IsHeader(piece.code)))) {
@@ -84,6 +90,26 @@ class Splitter {
     return !piece.code.empty();
   }
 
+  // Passes over the rest of the block whose header has this indent.
+  void SkipBlock(std::size_t indent) {
+    for (int depth = 0; at_ < text_.size();) {
+      if (is_line_start_) {
+        SkipIndent();
+        if (indent_ <= indent && at_ < text_.size() && !absl::StrContains("\r\n#", text_[at_]))
+          return;
+        continue;
+      }
+      const char c = text_[at_++];
+      if (c >= 'a' && c <= 'z') continue;
+      if (c == '#') at_ = std::min(text_.size(), text_.find('\n', at_));
+      if (c == '\\') at_ = std::min(text_.size() - 1, text_.find('\n', at_)) + 1;
+      if (c == '"' || c == '\'') TakeString(c, nullptr);
+      depth += static_cast<int>(c == '(' || c == '[' || c == '{');
+      depth -= static_cast<int>(depth > 0 && (c == ')' || c == ']' || c == '}'));
+      is_line_start_ = c == '\n' && depth == 0;
+    }
+  }
+
  private:
   static bool IsHeader(absl::string_view code) {
     constexpr absl::string_view kKeywords[] = {"if",      "elif",  "else",  "try",  "except",
@@ -93,13 +119,14 @@ class Splitter {
   }
 
   void SkipIndent() {
-    const std::size_t end = std::min(text_.size(), text_.find_first_not_of(" \t", at_));
+    std::size_t end = at_;
+    while (end < text_.size() && (text_[end] == ' ' || text_[end] == '\t')) ++end;
     indent_ = end - at_;
     at_ = end;
     is_line_start_ = false;
   }
 
-  void TakeString(char quote, Piece& piece) {
+  void TakeString(char quote, Piece* piece) {
     const std::string triple(3, quote);
     const bool is_long = text_.substr(at_ - 1, 3) == triple;
     const std::size_t start = at_ + (is_long ? 2 : 0);
@@ -108,9 +135,10 @@ class Splitter {
                                           : text_[end] != quote && text_[end] != '\n')) {
       end += text_[end] == '\\' ? 2 : 1;
     }
-    if (!is_long) piece.strings.push_back(text_.substr(start, end - start));
-    piece.code += is_long ? "''" : absl::StrCat("\"", piece.strings.size() - 1, "\"");
     at_ = std::min(text_.size(), end + (is_long ? 3 : 1));
+    if (piece == nullptr) return;
+    if (!is_long) piece->strings.push_back(text_.substr(start, end - start));
+    piece->code += is_long ? "''" : absl::StrCat("\"", piece->strings.size() - 1, "\"");
   }
 
   const absl::string_view text_;
@@ -196,8 +224,8 @@ std::string LibraryWord(absl::string_view name) {
 
 PythonSource ScanPython(absl::string_view text) {
   PythonSource source;
-  const bool loads = absl::c_any_of(
-      kLoaderCalls, [&](absl::string_view call) { return absl::StrContains(text, call); });
+  const bool loads =
+      absl::c_any_of(kLoaderCalls, [&](absl::string_view call) { return Has(text, call); });
   if (loads) {
     source.loads_globally = absl::StrContains(text, "RTLD_GLOBAL");
     source.loads_lazily = absl::StrContains(text, "RTLD_LAZY");
@@ -208,7 +236,7 @@ PythonSource ScanPython(absl::string_view text) {
   struct Block {
     std::size_t indent;
     Runs runs;
-    std::vector<Statement>* sink;  // Null for code that is of no interest.
+    std::vector<Statement>* sink;
     std::string class_name;
   };
   std::vector<Block> blocks = {{0, Runs::kAlways, &source.top_level, ""}};
@@ -216,7 +244,6 @@ PythonSource ScanPython(absl::string_view text) {
   for (Splitter::Piece piece; splitter.Next(piece);) {
     while (blocks.size() > 1 && piece.indent <= blocks.back().indent) blocks.pop_back();
     Block block = blocks.back();
-    if (block.sink == nullptr) continue;
     const absl::string_view code = absl::StripPrefix(piece.code, "async ");
     const absl::string_view keyword = FirstWord(code);
     if (keyword == "import" || keyword == "from") {
@@ -241,7 +268,11 @@ PythonSource ScanPython(absl::string_view text) {
     } else if (keyword != "with" && keyword != "finally" && keyword != "for") {
       block.runs = std::min(block.runs, keyword == "except" ? Runs::kOnError : Runs::kMaybe);
     }
-    blocks.push_back(std::move(block));
+    if (block.sink == nullptr) {
+      splitter.SkipBlock(block.indent);
+    } else {
+      blocks.push_back(std::move(block));
+    }
   }
   return source;
 }

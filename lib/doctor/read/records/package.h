@@ -71,8 +71,12 @@ struct Package {
   std::vector<FileFault> file_faults = {};  // The first few of each kind and role.
   // What Python imports in place of its module, if that is in an earlier folder.
   std::string hidden_by = {};
-  // Modules that it imports whatever happens, but which are nowhere on the import path.
-  std::vector<std::string> absent_imports = {};
+  // Of its unmet requirements, those that it imports whatever happens, and of those the compiled
+  // ones.
+  std::vector<std::string> imported_needs = {};
+  std::vector<std::string> compiled_needs = {};
+  // Modules of other GPU packages that it imports whatever happens, and that are not there.
+  std::vector<std::string> absent_modules = {};
 
   std::string machine = {};           // The CPU of its libraries: "x86_64".
   bool is_for_other_cpu = false;      // So they could not be tried against the system's.

@@ -13,22 +13,25 @@ namespace isaprobe::internal {
 
 struct Switch {
   enum class When {
-    kOne,         // Its value is 1, or a word for yes.
-    kNamesNoGpu,  // It is a list of platforms, with no GPU's among them.
+    kOne,               // Its value is 1, or a word for yes.
+    kNamesNoGpu,        // It is a list of platforms, with no GPU's among them.
+    kNamesOtherFolder,  // It names a folder, and the package's GPU libraries are in another.
   };
   const char* variable;
   When when;
-  const char* framework;
-  const char* effect;  // It follows the framework's name.
+  const char* package;  // Or the framework.
+  const char* effect;   // It follows that one's name.
 };
 
-// Each is from that framework's own source.
+// Each is from that package's own source.
 inline constexpr Switch kSwitches[] = {
     {"JAX_PLATFORMS", Switch::When::kNamesNoGpu, "jax", "starts no GPU back end"},
     {"JAX_PLATFORM_NAME", Switch::When::kNamesNoGpu, "jax", "runs nothing on the GPU by default"},
     {"NUMBA_DISABLE_CUDA", Switch::When::kOne, "numba-cuda", "uses no GPU"},
     {"NUMBA_ENABLE_CUDASIM", Switch::When::kOne, "numba-cuda", "simulates its kernels on the CPU"},
     {"TRITON_INTERPRET", Switch::When::kOne, "triton", "interprets its kernels on the CPU"},
+    {"OPENMM_PLUGIN_DIR", Switch::When::kNamesOtherFolder, "openmm",
+     "does not load its GPU plugins"},
 };
 
 // NVIDIA's driver reads these. With the first it passes over cubins, and with the second over PTX.

@@ -121,7 +121,9 @@ void Fields(Each& each, Package& package) {
   each("lost", package.lost_count);
   each("file_faults", package.file_faults);
   each.Place("hidden_by", package.hidden_by);
-  each("absent_imports", package.absent_imports);
+  each("imported_needs", package.imported_needs);
+  each("compiled_needs", package.compiled_needs);
+  each("absent_modules", package.absent_modules);
   each("machine", package.machine);
   each("other_cpu", package.is_for_other_cpu);
   each("tagged", package.has_tagged_module);
