@@ -44,7 +44,7 @@ struct Query {
 struct FleetInput {
   // Files of snapshots, folders of *.json files, or pipes; "-" is standard input.
   std::vector<std::string> paths;
-  // The same in memory, as gathered from Prober::Snapshot().
+  // The same in memory, as gathered from TakeSnapshot().
   std::vector<std::string> texts;
 };
 

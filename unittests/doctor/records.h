@@ -33,8 +33,9 @@ inline Package PackageWithKernels(const std::string& name, const std::vector<int
                                   int cuda = 12) {
   Package package{name, "1.0", "/site", "pip"};
   Container cubins;
-  for (const int gpu : gpus)
+  for (const int gpu : gpus) {
     cubins.push_back({Image::Kind::kCubin, SmTarget{gpu}, {}, Version{cuda}});
+  }
   package.libraries.push_back({"/site/" + name + "/_C.so", {{cubins, 1}}, /*has_kernels=*/true});
   package.cuda = Version{cuda};
   package.file_count = 2;
@@ -43,8 +44,9 @@ inline Package PackageWithKernels(const std::string& name, const std::vector<int
 }
 
 inline Package Requiring(Package package, const std::vector<std::string>& requirements) {
-  for (const std::string& text : requirements)
+  for (const std::string& text : requirements) {
     package.requirements.push_back(*Requirement::Parse(text));
+  }
   return package;
 }
 

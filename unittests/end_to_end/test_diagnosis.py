@@ -65,6 +65,7 @@ def test_driver_errors_are_explained(machine):
         ("clang: error: unsupported CUDA gpu architecture: sm_130", "does not know sm_130"),
         (r"Error('Value \'sm_100a\' is not defined for option \'gpu-name\'')", "know sm_100a"),
         ("Value \u2018sm_100a\u2019 is not defined for option \u2018gpu-name\u2019", "sm_100a"),
+        ("Compute capability 12.0.0 is not supported by ptxas 12.6.0", "does not know sm_120"),
         ("'znver6' is not a recognized processor for this target", "unknown-error"),
         ("'+amx-fp16' is not a recognized feature for this target", "unknown-error"),
         ("'+ptx87' is not a recognized feature for this target", "ptx-does-not-fit-target"),

@@ -151,6 +151,25 @@ def test_known_bugs(machine):
     assert "refuses to start CUDA with cuDNN 9.10.0" in message(machine)
 
 
+@pytest.mark.parametrize(
+    ("name", "version", "gpu", "expected"),
+    [
+        ("warp-lang", "1.7.1", "RTX5090@580", ["known-bug"]),
+        ("warp-lang", "1.7.1", "RTX5090@575", []),
+        ("warp-lang", "1.8.1", "RTX5090@580", []),
+        ("ctranslate2", "4.5.0", "RTX5090@575", ["known-bug"]),
+        ("ctranslate2", "4.5.0", "H100@575", []),
+    ],
+)
+def test_a_known_bug_holds_only_for_its_gpus_and_drivers(machine, name, version, gpu, expected):
+    kernel_library(
+        machine, f"{SITE}/{name.replace('-', '_')}/_C.so", "90@12.8 120@12.8", "int PyInit__C;"
+    )
+    add_package(machine, name, version)
+    done = machine.run("check", f"--gpu={gpu}", "--json", status=len(expected))
+    assert codes(json.loads(done.stdout)["errors"]) == expected
+
+
 def test_a_lost_source_file_counts_if_it_is_imported(machine):
     shutil.copytree(real("triton-3.3.1"), machine.root / SITE, copy_function=shutil.os.link)
     machine.env |= {"VIRTUAL_ENV": machine.root / "v", "CC": "/usr/bin/cc"}

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "lib/core/model/codes.h"
+#include "lib/core/model/driver_release.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/recorded.h"
@@ -25,6 +26,12 @@ std::string Canonical(absl::string_view gpu) {
   const absl::StatusOr<Gpu> parsed = ParseGpu(gpu);
   return parsed.ok() ? parsed->Name()
                      : std::string(Worded(parsed.status(), Audience::kCpp).message());
+}
+
+TEST(DriverRelease, JetsonsBranchHasTwoCudaLevels) {
+  EXPECT_EQ(CudaLevelOf({540, 3, 0}), (Version{12, 2}));
+  EXPECT_EQ(CudaLevelOf({540, 4, 0}), (Version{12, 6}));
+  EXPECT_EQ(CudaLevelOf({545, 23, 8}), (Version{12, 3}));
 }
 
 TEST(Version, ComparesPartsAsNumbers) {

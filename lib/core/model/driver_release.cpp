@@ -20,6 +20,8 @@ constexpr std::pair<int, Version> kBranches[] = {
 bool IsPastKnownBranches(Version release) { return release.major > std::end(kBranches)[-1].first; }
 
 std::optional<Version> CudaLevelOf(Version release) {
+  // JetPack 6.1 raised the CUDA level in the middle of Jetson's branch.
+  if (release.major == 540 && release.minor >= 4) return Version{12, 6};
   std::optional<Version> level;
   for (const auto& [branch, cuda] : kBranches) {
     if (branch <= release.major) level = cuda;

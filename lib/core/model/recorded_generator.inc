@@ -1,2 +1,2 @@
 // Written by tools/dev/record_generator.py. Do not edit.
-"1fe337bcc5912e100a80a4882ceb9fef"
+"68bee068f4e4de63a8bbfced7423878d"

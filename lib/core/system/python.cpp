@@ -73,8 +73,9 @@ std::string Setting(const std::string& config, absl::string_view key) {
 
 // Its variable comes first, then the nearest .python-version, then its own default.
 std::string PyenvChoice(const std::string& root, Search& search) {
-  if (std::string named = search.Variable("PYENV_VERSION").value_or(""); !named.empty())
+  if (std::string named = search.Variable("PYENV_VERSION").value_or(""); !named.empty()) {
     return named;
+  }
   for (std::string folder = RealPath(".");; folder = DirName(folder)) {
     const absl::StatusOr<std::string> local = ReadFile(JoinPath(folder, ".python-version"));
     if (local.ok()) return std::string(WithoutBom(*local));

@@ -49,8 +49,9 @@ class Adviser {
     for (const Judged& judged : result.judged) {
       for (const Judged::OnGpu& on : judged.on) {
         const auto has_no_fix = [](const Finding& failure) { return failure.remedy.empty(); };
-        if (absl::c_any_of(on.verdict.failures, has_no_fix))
+        if (absl::c_any_of(on.verdict.failures, has_no_fix)) {
           to_move_.emplace(judged.framework, on.gpu);
+        }
       }
     }
   }
@@ -61,12 +62,14 @@ class Adviser {
         Remedy remedy;
         for (Finding& failure : on.verdict.failures) {
           if (!failure.remedy.empty()) continue;
-          if (remedy.empty())
+          if (remedy.empty()) {
             remedy = judged.framework != nullptr ? ForFramework(*judged.framework, on)
                                                  : ForPackage(*judged.packages[0], on.gpu);
+          }
           failure.remedy = remedy;
-          if (failure.code == Code::kDriverTooOld)
+          if (failure.code == Code::kDriverTooOld) {
             failure.remedy.AddSentence("Or update the driver");
+          }
         }
         Speak(on.verdict);
       }
@@ -147,8 +150,9 @@ class Adviser {
     Remedy remedy = OtherBuildOf(machine_, framework, gpu, peers_);
     if (!peers_.empty() && remedy.Installs().empty()) {
       remedy = OtherBuildOf(machine_, framework, gpu, {});
-      if (!remedy.Installs().empty())
+      if (!remedy.Installs().empty()) {
         remedy = {"No one release serves all these GPUs and drivers. For this one: ", remedy};
+      }
     }
     remedy.ForEachInstall([&](Install& install) {
       std::vector<std::string> names;

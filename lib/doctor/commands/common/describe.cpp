@@ -92,8 +92,9 @@ std::vector<doctor::Framework> DescribeFrameworks(const JudgedMachine& result, A
         shown.tools.emplace_back(tool.kind, Tool{tool.path, tool.version, "", 0});
       }
     }
-    for (const Judged::OnGpu& on : judged.on)
+    for (const Judged::OnGpu& on : judged.on) {
       shown.verdicts.push_back(DescribeVerdict(result.machine, on, audience));
+    }
     all.push_back(std::move(shown));
   }
   return all;

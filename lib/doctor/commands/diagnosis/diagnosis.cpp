@@ -133,8 +133,9 @@ class Investigation {
     if (found.causes.empty()) found.causes.push_back(Guess());
     for (const Fault& fault : faults_) {
       const bool is_worth_telling = fault.is_certain || fault.finding.code != Code::kFrameworkUnfit;
-      if (blamed_.count(fault.finding.message) == 0 && is_worth_telling)
+      if (blamed_.count(fault.finding.message) == 0 && is_worth_telling) {
         found.faults.push_back(fault.finding);
+      }
     }
     if (pasted_) found.machine = pasted_->description;
     return found;

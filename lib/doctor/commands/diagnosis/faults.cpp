@@ -23,10 +23,12 @@ std::vector<Fault> FaultsOf(const JudgedMachine& result) {
   const auto add = [&](const Finding& finding, const std::string& package, bool is_certain) {
     if (said.insert(finding.message).second) faults.push_back({finding, package, is_certain});
   };
-  for (const Finding& note : inventory.devices.notes)
+  for (const Finding& note : inventory.devices.notes) {
     add(note, "", inventory.devices.visible.empty());
-  for (const Finding& failure : inventory.devices.FailuresToTell())
+  }
+  for (const Finding& failure : inventory.devices.FailuresToTell()) {
     add(failure, "", /*is_certain=*/true);
+  }
   if (const std::optional<Finding> note = DriverNote(inventory.driver);
       note && SeverityOf(note->code) != Severity::kRoutine) {
     add(*note, "", !inventory.driver.cuda);

@@ -32,7 +32,7 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kTargetNotDefined,
      "for option 'gpu-name'|unsupported .target|unsupported gpu architecture 'compute|unsupported "
      "gpu architecture 'sm_|invalid value for --gpu-architecture|is an unsupported option|for "
-     "option 'arch'|ptxas does not support cc|ptxas too old",
+     "option 'arch'|ptxas does not support cc|ptxas too old|is not supported by ptxas",
      "gpu-unsupported tool-unfit", TargetNotDefined},
     {Code::kTargetNotDefined, "unknown cuda arch", "no-kernels", nullptr,
      "this torch is older than the GPU, so it cannot build an extension for it",

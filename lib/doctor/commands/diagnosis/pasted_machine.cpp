@@ -211,8 +211,9 @@ std::optional<PastedMachine> ReadPastedMachine(absl::string_view log, Session& s
   for (const Gpu& gpu : reader.gpus) parts.push_back(gpu.Name());
   if (there.driver.cuda) parts.push_back("a driver for CUDA " + there.driver.cuda->ToString());
   if (there.rocm.version) parts.push_back("ROCm " + there.rocm.version->ToString());
-  for (const Framework& framework : pasted.machine.environment->frameworks)
+  for (const Framework& framework : pasted.machine.environment->frameworks) {
     parts.push_back(framework.Label());
+  }
   pasted.description = absl::StrJoin(parts, ", ");
   return pasted;
 }

@@ -67,8 +67,9 @@ std::vector<Fault> FaultsOfSuspects(Installation& installation, const Clues& clu
   for (auto& [name, subject] : subjects) {
     for (const std::string& path : subject.libraries) {
       owners.emplace(Stat(path).id, std::pair(&subject, path));
-      if (IsPointedAt(**installation.libraries().Read(path), clues))
+      if (IsPointedAt(**installation.libraries().Read(path), clues)) {
         subject.suspects.push_back(path);
+      }
     }
     installation.libraries().ReleasePages();
   }

@@ -65,8 +65,9 @@ std::string Harmed(const std::string& variable, const JudgedMachine& before,
           on.gpu.sm() != nullptr && old.framework != nullptr && Steers(variable, *old.framework);
       const Judged::OnGpu* was = old.On(on.gpu);
       if (!on.verdict.failures.empty() &&
-          (steered || (was != nullptr && was->verdict.failures.empty())))
+          (steered || (was != nullptr && was->verdict.failures.empty()))) {
         return old.Label();
+      }
     }
   }
   return "";
@@ -160,8 +161,9 @@ absl::Status FitToFrameworks(Session& session, const std::vector<Gpu>& gpus, Var
   now = With(machine, std::move(cured));
   for (const Judged& judged : now.judged) {
     for (const auto& [gpu, verdict, counts] : judged.on) {
-      if (judged.framework == nullptr || verdict.failures.empty() || verdict.not_for_this_gpu)
+      if (judged.framework == nullptr || verdict.failures.empty() || verdict.not_for_this_gpu) {
         continue;
+      }
       SayOnce(warnings,
               {Code::kExportIncomplete,
                absl::StrCat("no export helps on ", gpu.Name(), ": ", verdict.failures[0].message),

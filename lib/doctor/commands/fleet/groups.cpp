@@ -182,8 +182,9 @@ std::map<std::string, std::string> FactsOf(const JudgedMachine& result) {
   facts["kernels"] = KernelsFact(environment);
   facts["packages"] =
       environment.known >= Environment::Known::kConclusions ? OrNone(packages) : "unknown";
-  for (const KnownFramework& known : KnownFrameworks())
+  for (const KnownFramework& known : KnownFrameworks()) {
     facts[known.name] = FrameworkFact(result, known.name);
+  }
   return facts;
 }
 

@@ -135,8 +135,9 @@ void JudgeNvrtcUse(const Machine& machine, const Package& package, const Gpu& gp
   const std::string uses =
       Printable(absl::StrCat(package.Label(), " compiles with ", ToolLabel(nvrtc)));
   const auto install = [&](Version release) -> Remedy {
-    if (package.installer == "conda")
+    if (package.installer == "conda") {
       return CondaInstall("cuda-version", "=" + Release(release).ToString());
+    }
     if (release.major != nvrtc.version.major) return {};
     return InstallLibrary("libnvrtc", release.major,
                           absl::StrCat("==", Release(release).ToString(), ".*"));

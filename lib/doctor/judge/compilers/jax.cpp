@@ -105,8 +105,9 @@ void JudgeJax(Judgement& judgement) {
 
 void JudgeJaxAnywhere(const Machine& machine, const Framework& jax, Verdict& verdict) {
   if (jax.kernel_file.empty() || !jax.runtime) return;
-  if (LeadingVersion(jax.version) > std::end(kRecordedJaxes)[-1].version)
+  if (LeadingVersion(jax.version) > std::end(kRecordedJaxes)[-1].version) {
     verdict.warnings.push_back(Unverified(jax));
+  }
   if (jax.lacks_libdevice) {
     verdict.failures.push_back({Code::kNoLibdevice, jax.Label() + " finds no nvvm/libdevice",
                                 InstallLibrary("libnvvm", jax.runtime->major)});

@@ -10,8 +10,10 @@ namespace isaprobe::internal {
 
 void JudgeTorch(Judgement& judgement) {
   const Framework& torch = judgement.framework();
-  if (judgement.gpu().sm() != nullptr && torch.runtime && !judgement.CheckDriverFor(*torch.runtime))
+  if (judgement.gpu().sm() != nullptr && torch.runtime &&
+      !judgement.CheckDriverFor(*torch.runtime)) {
     return;
+  }
   if (!judgement.verdict().HasNoObjection() && torch.kernels.empty()) return;
   // The judge of kernels has its libraries, unless only its metadata or an older snapshot is at
   // hand.

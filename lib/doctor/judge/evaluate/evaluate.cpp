@@ -57,8 +57,9 @@ class MachineJudge {
       Add({asked_.IsEverything() ? Grade::kFail : Grade::kWarn, std::move(finding)});
     }
     JudgeLoading(machine_, examined_);
-    for (const Framework& framework : environment_.frameworks)
+    for (const Framework& framework : environment_.frameworks) {
       result_.judged.push_back(JudgeFramework(framework));
+    }
     for (const bool of_vendors : {false, true}) {
       for (const Package& package : environment_.packages) {
         if (IsVendorWheel(package.name) == of_vendors &&
@@ -81,8 +82,9 @@ class MachineJudge {
     for (const VersionNeed& need : asked_.versions) {
       if (!need.NeedsPlan()) Add(CheckVersion(machine_.inventory, need));
     }
-    for (const FrameworkNeed& need : asked_.framework_versions)
+    for (const FrameworkNeed& need : asked_.framework_versions) {
       Add(CheckFrameworkVersion(environment_, need));
+    }
     // A snapshot from a program without the doctor knows nothing of any wheel.
     const bool knows_wheels =
         environment_.known != Environment::Known::kNothing || !environment_.jax_wheels.empty();
@@ -119,8 +121,9 @@ class MachineJudge {
     for (const std::string& name :
          has_jax ? asked_.frameworks : Without(asked_.frameworks, {"jax"})) {
       if (absl::c_any_of(environment_.frameworks,
-                         [&](const Framework& each) { return each.name == name; }))
+                         [&](const Framework& each) { return each.name == name; })) {
         continue;
+      }
       Add({Grade::kFail,
            {Code::kFrameworkMissing,
             name + " is not installed",
@@ -148,7 +151,7 @@ class MachineJudge {
       JudgeKernels(machine_, package, examined, gpu, own);
       JudgeNvrtcUse(machine_, package, gpu, own);
       JudgeSwitches(environment_, package.name, package.Label(), own);
-      absl::c_move(KnownBugsOf(environment_, package.name, package.version, {}, gpu),
+      absl::c_move(KnownBugsOf(machine_, package.name, package.version, {}, gpu),
                    std::back_inserter(own.failures));
       Verdict verdict = judged.anywhere;
       verdict.Add(own);
@@ -186,15 +189,16 @@ class MachineJudge {
     JudgeOutsideLibraries(machine_, framework.Label(), framework.bindings, gpu, verdict);
     if (!verdict.failures.empty()) return verdict;
     verdict.failures =
-        KnownBugsOf(environment_, framework.package, framework.version, framework.cudnn, gpu);
+        KnownBugsOf(machine_, framework.package, framework.version, framework.cudnn, gpu);
     return verdict;
   }
 
   // Where a framework has several packages, each piece of evidence says whose it is.
   static Verdict Named(const Package& package, const Judged& judged, Verdict verdict) {
     for (Proof& proof : verdict.evidence) {
-      if (judged.packages.size() > 1)
+      if (judged.packages.size() > 1) {
         proof.text = absl::StrCat(Printable(package.name), ": ", proof.text);
+      }
     }
     return verdict;
   }
@@ -255,8 +259,9 @@ class MachineJudge {
   // at its start, and it is required on behalf of packages that have kernels for this GPU.
   bool IsOnlyForNewerGpus(const Package& package, const Gpu& gpu, const Verdict& verdict) const {
     if (gpu.sm() == nullptr || verdict.failures.size() != 1 ||
-        verdict.failures[0].code != Code::kNoKernels)
+        verdict.failures[0].code != Code::kNoKernels) {
       return false;
+    }
     const auto is_for_newer = [&](const Library& library) {
       const Container usual = UsualContainer(library.containers);
       return !usual.empty() && absl::c_all_of(usual, [&](const Image& image) {
@@ -274,8 +279,9 @@ class MachineJudge {
     for (const Judged& other : result_.judged) {
       const Package* user = other.framework == nullptr ? other.packages[0] : nullptr;
       if (user == nullptr ||
-          RequiredAmong(environment_, *user, /*any_extra=*/false).count(package.name) == 0)
+          RequiredAmong(environment_, *user, /*any_extra=*/false).count(package.name) == 0) {
         continue;
+      }
       const bool has_kernels =
           absl::c_any_of(user->libraries, [](const Library& each) { return each.has_kernels; });
       const bool is_for_it = has_kernels ? other.On(gpu)->verdict.failures.empty()

@@ -87,8 +87,9 @@ class Lines {
   void AddSpare(const Judged& judged) {
     for (const auto& [gpu, verdict, counts] : judged.on) {
       if (verdict.failures.empty() || verdict.not_for_this_gpu ||
-          codes_.count(verdict.failures[0].code) > 0)
+          codes_.count(verdict.failures[0].code) > 0) {
         continue;
+      }
       Finding finding = verdict.failures[0];
       const bool is_on_any = !judged.anywhere.failures.empty();
       if (!is_on_any) finding.remedy = {};

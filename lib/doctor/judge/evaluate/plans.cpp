@@ -34,8 +34,9 @@ class PlanJudge {
 
   absl::Status Run() {
     // An installer may ask about glibc before any toolchain exists.
-    if (!asked_.IsEverything() && !machine_.gpus_are_named && !HasDemands())
+    if (!asked_.IsEverything() && !machine_.gpus_are_named && !HasDemands()) {
       return absl::OkStatus();
+    }
     if (machine_.gpus.empty() && asked_.plans != Asked::Plans::kNever) {
       return Record({}, machine_.inventory.devices.Gpus().status(), "");
     }

@@ -45,8 +45,9 @@ using CodeResult = doctor::CodeVerdict::Result;
 // All of them, unless some of the code is for this GPU: then those that most of it has.
 std::string TargetsShown(const Containers& containers, const Gpu& gpu) {
   Container all;
-  for (const auto& [container, count] : containers)
+  for (const auto& [container, count] : containers) {
     all.insert(all.end(), container.begin(), container.end());
+  }
   const bool is_meant = Load(all, {gpu, std::nullopt}).result != Loading::Result::kNone;
   return TargetsText(is_meant ? UsualContainer(containers) : all);
 }
@@ -78,8 +79,9 @@ KernelFiles JudgeEachFile(const Package& package, const Examined& examined, cons
       for (const auto& [container, count] : library.containers) {
         Container kept = container;
         // An image for no GPU at all keeps the container's place.
-        for (Image& image : kept)
+        for (Image& image : kept) {
           image.sm.number = Contains(ignored, image.kind) ? 999 : image.sm.number;
+        }
         contents.loaded[kept] += count;
       }
       verdict.shown = JudgeFile(contents, loader).shown;
@@ -132,8 +134,9 @@ bool JudgeJitVariables(const Environment& environment, const Package& package,
   }
   if (ignored.empty() || loader.gpu.sm() == nullptr || IsVendorWheel(package.name)) return true;
   const KernelFiles files = JudgeEachFile(package, examined, loader, ignored);
-  if (OutcomeOf(JudgeFiles(files.judged, {true}, loader).shown.result) != Outcome::kFails)
+  if (OutcomeOf(JudgeFiles(files.judged, {true}, loader).shown.result) != Outcome::kFails) {
     return true;
+  }
   verdict.failures.push_back(
       {Code::kSwitchedOff,
        absl::StrCat("with ", absl::StrJoin(names, "=1 and "),

@@ -1,5 +1,6 @@
-// Releases of packages that are known not to work on some GPUs, or beside some other release. No
-// file shows these. Known-bad assemblers are in lib/core/nvidia/negotiate/advisories.cpp.
+// Releases of packages that are known not to work on some GPUs or drivers, or beside some other
+// release. No file shows these. Known-bad assemblers are in
+// lib/core/nvidia/negotiate/advisories.cpp.
 
 #ifndef ISAPROBE_LIB_DOCTOR_JUDGE_KERNELS_KNOWN_BUGS_H_
 #define ISAPROBE_LIB_DOCTOR_JUDGE_KERNELS_KNOWN_BUGS_H_
@@ -11,12 +12,12 @@
 #include "isaprobe/version.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
-#include "lib/doctor/read/records/environment.h"
+#include "lib/doctor/read/records/machine.h"
 
 namespace isaprobe::internal {
 
 // `cudnn` is the release that the package loads, if that is known.
-std::vector<Finding> KnownBugsOf(const Environment& environment, const std::string& package,
+std::vector<Finding> KnownBugsOf(const Machine& machine, const std::string& package,
                                  const std::string& version, const std::optional<Version>& cudnn,
                                  const Gpu& gpu);
 

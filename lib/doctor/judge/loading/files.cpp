@@ -80,8 +80,9 @@ const FileFault* Gravest(const Package& package) {
   };
   for (const FileFault& fault : package.file_faults) {
     if (fault.kind != FileFault::Kind::kUnreadable &&
-        (gravest == nullptr || rank(fault) > rank(*gravest)))
+        (gravest == nullptr || rank(fault) > rank(*gravest))) {
       gravest = &fault;
+    }
   }
   return gravest;
 }
@@ -97,8 +98,9 @@ bool IsDisplaced(const Environment& environment, const Package& package) {
 
 void JudgeFilesOf(const Environment& environment, const Package& package, Verdict& verdict) {
   for (const FileFault& fault : package.file_faults) {
-    if (fault.kind == FileFault::Kind::kUnreadable)
+    if (fault.kind == FileFault::Kind::kUnreadable) {
       SayOnce(verdict.unknowns, Unreadable(fault.detail));
+    }
   }
   if (!package.hidden_by.empty()) {
     verdict.unknowns.push_back({Code::kNotExamined,

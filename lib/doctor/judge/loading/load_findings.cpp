@@ -231,8 +231,9 @@ Finding ExplainSymbol(const Importer& importer, const LoadFailure& failure) {
 
 Finding ExplainKind(const Machine& machine, const Importer& importer, const LoadFailure& failure) {
   if (failure.kind == Kind::kMissing) return ExplainMissing(machine, importer, failure);
-  if (failure.kind == Kind::kUnreadable)
+  if (failure.kind == Kind::kUnreadable) {
     return Unreadable(absl::StrCat(importer.label, " loads ", failure.what[0]));
+  }
   if (failure.kind != Kind::kDamaged) return ExplainSymbol(importer, failure);
   return {Code::kLibraryMissing,
           absl::StrCat(importer.label, " loads ", Printable(failure.provider),

@@ -73,13 +73,15 @@ class Company {
   Weight WeightOf(const Library& library) const {
     const LoadFailure& failure = *library.failure;
     // Code with no kernels that names a GPU library may well be able to do without.
-    if (failure.is_by_name && !has_kernels_)
+    if (failure.is_by_name && !has_kernels_) {
       return gpu_code_loads_ ? Weight::kNone : Weight::kDoubt;
+    }
     if (library.reach == Reach::kImported) return Weight::kAll;
     const bool is_missing = failure.kind == LoadFailure::Kind::kMissing;
     // Two of the vendor's libraries do not fit each other, whoever loads them.
-    if (!is_missing && IsVendorLibrary(BaseName(failure.by)) && !library.has_kernels)
+    if (!is_missing && IsVendorLibrary(BaseName(failure.by)) && !library.has_kernels) {
       return Weight::kAll;
+    }
     if (!UsesGpu(library)) {
       const bool is_tried = library.reach == Reach::kTried && !is_missing && !has_kernels_;
       return package_.loaded_count == 0 || is_tried ? Weight::kAll : Weight::kNone;
@@ -131,8 +133,9 @@ class LoadingJudge {
       : machine_(machine), environment_(*machine.environment), examined_(examined) {
     for (const Package& package : environment_.packages) {
       JudgeFilesOf(environment_, package, examined[package.name].verdict);
-      for (const FileFault& fault : package.file_faults)
+      for (const FileFault& fault : package.file_faults) {
         losers_.emplace(BaseName(fault.path), package.name);
+      }
     }
   }
 
@@ -166,8 +169,9 @@ class LoadingJudge {
                  verdict);
     }
     const Company company(package, ImporterOf(package).host);
-    for (const Library& library : package.libraries)
+    for (const Library& library : package.libraries) {
       JudgeLibrary(package, company, library, examined);
+    }
     JudgeChosenBuild(package, verdict);
     // If no library with kernels loads, that is so on any GPU.
     if (!examined.kernel_faults.empty() &&
@@ -220,9 +224,10 @@ class LoadingJudge {
           Printable(library.failure->demangled.empty() ? absl::StrJoin(library.failure->what, ", ")
                                                        : library.failure->demangled));
       verdict.evidence.push_back({Proof::Of::kOther, loss});
-      if (library.has_kernels && warned_.insert(AlternativesKey(library.path)).second)
+      if (library.has_kernels && warned_.insert(AlternativesKey(library.path)).second) {
         verdict.warnings.push_back(
             {why.code, absl::StrCat(package.Label(), ": ", loss), why.remedy, "", why.names});
+      }
     } else if (why.code == Code::kNotExamined || weight == Weight::kDoubt) {
       SayOnce(verdict.unknowns, std::move(why));
     } else if (weight == Weight::kKernels) {
@@ -271,8 +276,9 @@ class LoadingJudge {
          {package.name, failure.provider_package, loser != losers_.end() ? loser->second : ""}) {
       const Finding* cause = FirstFault(name);
       if (cause == nullptr || finding.code == Code::kLibraryShadowed ||
-          cause->code == Code::kLibraryMissing)
+          cause->code == Code::kLibraryMissing) {
         continue;
+      }
       const bool is_unrelated = name == package.name && cause->code == Code::kFileOverwritten &&
                                 failure.kind == LoadFailure::Kind::kMissing;
       if (is_unrelated) continue;
@@ -353,8 +359,9 @@ void JudgeLoading(const Machine& machine, Examinations& examined) {
     Examined& each = examined[package.name];
     each.verdict = ConcludedVerdict(package.concluded);
     for (const Library& library : package.libraries) {
-      for (const Finding& fault : library.concluded)
+      for (const Finding& fault : library.concluded) {
         each.kernel_faults.emplace(library.path, fault);
+      }
     }
   }
 }

@@ -87,8 +87,9 @@ class PinFix {
     if (all_.size() > kLongestCommand) install.items = ItemsFor(pin);
     if (all_.size() > kLongestCommand) return install;
     for (const auto& [name, range] : all_) {
-      if (install.items.empty() || install.items.back().name != name)
+      if (install.items.empty() || install.items.back().name != name) {
         install.items.push_back({name});
+      }
       std::string& joined = install.items.back().range;
       absl::StrAppend(&joined, joined.empty() || range.empty() ? "" : ",", range);
     }
@@ -119,12 +120,14 @@ class PinFix {
     for (const auto& [range, by] : ranges_[name]) {
       absl::string_view release = range;
       if (!is_new || !absl::ConsumePrefix(&release, "==") ||
-          release.find_first_of("*,") != absl::string_view::npos)
+          release.find_first_of("*,") != absl::string_view::npos) {
         continue;
+      }
       for (const auto& [other_range, other] : ranges_[name]) {
         if (MeetsPythonRange(release, other_range).value_or(true) ||
-            absl::StrContains(other_range, '+'))
+            absl::StrContains(other_range, '+')) {
           continue;
+        }
         return conflict->second = Printable(absl::StrCat(
                    "No release suits both ", by->Label(), ", which needs ", name, range, ", and ",
                    other->Label(), ", which needs ", name, other_range,
@@ -147,8 +150,9 @@ bool TakesMajorOf(const Requirement& need, const std::string& version) {
   const int major = LeadingVersion(version).value_or(Version{}).major;
   std::vector<std::string> releases = {absl::StrCat(major), absl::StrCat(major, ".9999")};
   for (const std::string& bound : SplitOn(need.range, ",<>=!~*")) {
-    if (LeadingVersion(bound).value_or(Version{-1}).major == major)
+    if (LeadingVersion(bound).value_or(Version{-1}).major == major) {
       releases.push_back(PythonRelease(bound));
+    }
   }
   return absl::c_any_of(releases,
                         [&](const std::string& release) { return need.Accepts(release); });
@@ -243,8 +247,9 @@ std::vector<Finding> JudgeCondaPins(const Environment& environment, Examinations
       const std::vector<std::string> spec = SplitOn(text, " ");
       const auto other = spec.empty() ? installed.end() : installed.find(spec[0]);
       if (other == installed.end() ||
-          MeetsCondaSpec(spec, other->second->version, other->second->build))
+          MeetsCondaSpec(spec, other->second->version, other->second->build)) {
         continue;
+      }
       const auto record = records.find(package.name);
       (record != records.end() ? examined[record->second].verdict.failures : unowned)
           .push_back(
@@ -320,8 +325,9 @@ std::map<std::string, std::vector<std::string>> Pinners(const Environment& envir
     }
   }
   for (const Package& package : environment.packages) {
-    for (const std::string& name : package.concluded_pinned_by)
+    for (const std::string& name : package.concluded_pinned_by) {
       AddOnce(pinners[package.name], name);
+    }
     for (const std::string& host : package.hosts) {
       if (package.cuda && IsFramework(host)) AddOnce(pinners[host], package.name);
     }

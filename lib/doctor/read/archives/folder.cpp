@@ -31,8 +31,9 @@ void NoteLostFiles(Folder& folder) {
   for (const std::string& record : folder.records) {
     Distribution package{{"", "", DirName(DirName(record))}};
     package.record = ReadFile(record, std::size_t{64} << 20).value_or("");
-    if (absl::StartsWith(ReadRange(JoinPath(DirName(record), "INSTALLER"), 0, 8), "conda"))
+    if (absl::StartsWith(ReadRange(JoinPath(DirName(record), "INSTALLER"), 0, 8), "conda")) {
       continue;
+    }
     package.ForEachFile([&](const ListedFile& file) {
       const FileInfo info = IsCompiledName(file.path) ? Stat(file.path) : FileInfo();
       if (!info.Exists() && !ReadLink(file.path) && !IsForDevelopers(file.path, package)) {

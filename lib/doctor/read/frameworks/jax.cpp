@@ -51,8 +51,9 @@ void NoteNvidiaNeeds(Installation& installation, const Package& plugin, Framewor
   jax.cudnn = FirstVersion(jax.cudnn_path, R"(\.so\.(\d+\.\d+(?:\.\d+)?)[.\d]*$)");
   for (const Requirement& need : plugin.requirements) {
     // The compiler is judged by what it can do.
-    if (!absl::StartsWith(need.name, "nvidia-") || MatchesAny(need.name, "*nvcc* nvidia-nvvm"))
+    if (!absl::StartsWith(need.name, "nvidia-") || MatchesAny(need.name, "*nvcc* nvidia-nvvm")) {
       continue;
+    }
     const Package* installed = is_pips ? installation.Find(need.name) : nullptr;
     if (absl::StartsWith(need.name, "nvidia-cudnn")) {
       if (installed != nullptr && !jax.cudnn) jax.cudnn = LeadingVersion(installed->version);
@@ -103,8 +104,9 @@ void ReadJax(Installation& installation, std::vector<Framework>& found) {
     jax.unread |= folder.empty() || major == 0;
     const std::string plugin = JoinPath(folder, absl::StrCat("xla_", word, "_plugin.so"));
     Package* owner = installation.Find(absl::StrCat(prefix, major, "-pjrt"));
-    if (jax.unread || !NeedLibrary(plugin, owner != nullptr ? *owner : *installation.Find("jax")))
+    if (jax.unread || !NeedLibrary(plugin, owner != nullptr ? *owner : *installation.Find("jax"))) {
       continue;
+    }
     jax.kernels = UsualContainer(SampleContainers(plugin).value_or(Containers()));
     jax.kernel_file = plugin;
     ReadLlvm(installation, plugin, /*lists=*/false, jax);

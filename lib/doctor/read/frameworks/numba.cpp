@@ -34,8 +34,9 @@ void ReadNumba(Installation& installation, std::vector<Framework>& found) {
   if (const Package* core = installation.Find("numba");
       core != nullptr && installation.Find("numpy") != nullptr) {
     for (const Requirement& need : core->requirements) {
-      if (need.name == "numpy" && need.AppliesTo(installation.markers()))
+      if (need.name == "numpy" && need.AppliesTo(installation.markers())) {
         numba->demands.push_back(need);
+      }
     }
   }
   if (!numba->unread && numba->runtime) {

@@ -126,8 +126,9 @@ void NoteLinkName(Installation& installation, Framework& triton) {
        {"/usr/" ISAPROBE_MULTIARCH_LIB, "/usr/lib64", "/usr/lib", "/usr/local/lib"}) {
     folders.push_back(installation.search().System(folder));
   }
-  if (FirstFileIn(folders, "libcuda.so").empty())
+  if (FirstFileIn(folders, "libcuda.so").empty()) {
     triton.folder_without_libcuda_so = DirName(driver);
+  }
 }
 
 bool HasCCompiler(Search& search) {

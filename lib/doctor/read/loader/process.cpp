@@ -46,8 +46,9 @@ std::vector<std::string> NeededBy(const LoadedLibrary& library) {
   std::vector<std::string> names = library.elf->needed;
   for (std::string& name : names) {
     const std::string origin = name[0] == '$' ? DirName(library.path) : "";
-    if (!origin.empty())
+    if (!origin.empty()) {
       name = absl::StrReplaceAll(name, {{"$ORIGIN", origin}, {"${ORIGIN}", origin}});
+    }
   }
   return names;
 }
@@ -218,8 +219,9 @@ std::optional<LoadFailure> Process::Bind(const LoadedLibrary& library,
   // Only whether some library has a symbol matters, and those that it links itself most often do.
   std::vector<const ElfLibrary*> linked;
   for (const std::string& name : library.elf->needed) {
-    if (const auto found = loaded_.find(name); found != loaded_.end())
+    if (const auto found = loaded_.find(name); found != loaded_.end()) {
       linked.push_back(found->second->elf);
+    }
   }
   for (const Import& symbol : imports) {
     const auto defines = [&](const ElfLibrary* each) { return each->Defines(symbol); };

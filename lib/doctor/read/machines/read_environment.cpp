@@ -102,8 +102,9 @@ Environment ReadEnvironment(Installation& installation) {
   for (const Framework& framework : frameworks) {
     for (const auto& [name, path] : framework.bindings.paths) opened.push_back(path);
     const auto subject = subjects.find(framework.package);
-    if (subject != subjects.end())
+    if (subject != subjects.end()) {
       subject->second.retries_with_wheels = framework.retries_with_wheels;
+    }
   }
   ReadLibraries(installation, subjects, opened);
   Environment environment = EnvironmentOf(installation, subjects, std::move(frameworks));

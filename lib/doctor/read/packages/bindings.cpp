@@ -64,8 +64,10 @@ std::string LibraryPathEntry(const Installation& installation, const std::string
 
 void NoteReplacement(const Installation& installation, const std::string& path,
                      const std::string& part_of, Bindings& bindings) {
-  if (absl::c_any_of(bindings.replaced, [&](const Replacement& each) { return each.path == path; }))
+  if (absl::c_any_of(bindings.replaced,
+                     [&](const Replacement& each) { return each.path == path; })) {
     return;
+  }
   const std::string entry = LibraryPathEntry(installation, path);
   bindings.replaced.push_back({path, entry.empty() ? DirName(path) : entry, part_of});
 }
@@ -95,8 +97,9 @@ std::vector<std::vector<std::string>> NeededByName(Installation& installation,
                                                    const std::string& path,
                                                    const ElfLibrary& library) {
   std::vector<std::vector<std::string>> needed;
-  if ((IsVendorLibrary(BaseName(path)) && !IsCudnnFront(path)) || !Imports(library, "dlopen"))
+  if ((IsVendorLibrary(BaseName(path)) && !IsCudnnFront(path)) || !Imports(library, "dlopen")) {
     return needed;
+  }
   const TellingStrings& strings = installation.StringsOf(path);
   if (IsCudnnFront(path)) {
     const std::string major =
@@ -104,8 +107,9 @@ std::vector<std::vector<std::string>> NeededByName(Installation& installation,
     for (const std::string& name : strings.libraries) {
       if (!MatchesAny(name, kNeededCudnnParts) || absl::StartsWith(name, "libcudnn_adv")) continue;
       needed.push_back({name});
-      if (absl::EndsWith(name, ".so"))
+      if (absl::EndsWith(name, ".so")) {
         needed.back().insert(needed.back().begin(), absl::StrCat(name, ".", major));
+      }
     }
     return needed;
   }
@@ -155,8 +159,9 @@ std::optional<LoadFailure> OpenNamedLibraries(Installation& installation,
     opened.push_back(path);
   }
   if (!missing.what.empty()) return missing;
-  if (IsVendorLibrary(BaseName(library.path)) || !Imports(*library.elf, "dlopen"))
+  if (IsVendorLibrary(BaseName(library.path)) || !Imports(*library.elf, "dlopen")) {
     return std::nullopt;
+  }
   for (const std::string& name : installation.StringsOf(library.path).libraries) {
     if (absl::StrContains(name, ".so.") && find(name).empty()) AddOnce(bindings.absent, name);
   }
@@ -170,8 +175,9 @@ void NoteBinding(Installation& installation, const LoadedLibrary& library, const
   for (const std::string& own : IsCudnnFront(name) ? Glob(DirName(library.path), "libcudnn_*.so.*")
                                                    : std::vector<std::string>()) {
     const std::string found = process.Find(BaseName(own), library.path);
-    if (!found.empty() && Stat(found).size != Stat(own).size)
+    if (!found.empty() && Stat(found).size != Stat(own).size) {
       NoteReplacement(installation, found, library.path, bindings);
+    }
   }
   if (is_needed && library.elf->needs_executable_stack &&
       RefusesExecutableStack(installation, process)) {
@@ -219,8 +225,9 @@ void LookAround(Installation& installation, LoadFailure& failure) {
     failure.is_preloaded = Contains(installation.libraries().preloads(), failure.provider);
     if (failure.kind != LoadFailure::Kind::kSymbol) return;
     failure.demangled = Demangled(failure.what[0]).substr(0, 200);
-    if (const auto& user = installation.libraries().Read(failure.by); user.ok())
+    if (const auto& user = installation.libraries().Read(failure.by); user.ok()) {
       failure.cxx_abi = CxxAbiOf(**user);
+    }
     return;
   }
   failure.depends_on_working_folder = installation.libraries().has_relative_entry();

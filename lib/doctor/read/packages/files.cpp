@@ -135,8 +135,9 @@ void NoteOwnModules(Installation& installation, Distribution& package) {
   for (const std::string& module : LostModules(installation, package)) {
     // A wheel for any system may well be a list of requirements alone.
     const bool has_no_module = package.roots.count(module) > 0;
-    if (has_no_module && FrameworkOfPackage(package.name) != nullptr)
+    if (has_no_module && FrameworkOfPackage(package.name) != nullptr) {
       continue;  // Its reader tells.
+    }
     if (has_no_module && !package.is_editable &&
         (package.tags.empty() || absl::EndsWith(package.tags[0], "-any"))) {
       continue;
@@ -168,8 +169,9 @@ void NoteUnmetImports(Installation& installation, Distribution& package) {
       if (runs != Statement::Runs::kAlways || !is_its) continue;
       // A module may be there with no metadata.
       const ModuleFile found = installation.import_path().FindModule(module);
-      if (other != nullptr || (found.path.empty() && found.folders.empty()))
+      if (other != nullptr || (found.path.empty() && found.folders.empty())) {
         AddOnce(package.imported_needs, need.name);
+      }
       if (other != nullptr && !other->compiled.empty()) AddOnce(package.compiled_needs, need.name);
     }
   }
@@ -249,8 +251,9 @@ std::map<std::string, Subject> FindSubjects(Installation& installation,
   std::set<std::string> holders;
   for (const auto& [name, each] : installation.chosen()) {
     const Distribution& package = *each;
-    for (const ListedFile& file : package.compiled)
+    for (const ListedFile& file : package.compiled) {
       claims.emplace(file.path, std::pair(&package, file.size));
+    }
     if (FrameworkOfPackage(name) != nullptr || IsVendorWheel(name) ||
         absl::c_any_of(
             package.compiled,

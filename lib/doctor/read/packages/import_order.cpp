@@ -78,8 +78,9 @@ class PackageImport {
     for (auto [entry, end] = owners_.equal_range(name); entry != end; ++entry) {
       const auto& [owner, path] = entry->second;
       if (owner == &subject_ || required_.count(owner->package->name) > 0 ||
-          Contains(hosts_, owner))
+          Contains(hosts_, owner)) {
         return path;
+      }
       // Several packages may fill one folder, of which only one has the Python code.
       if (!IsVendorLibrary(name) && owner->package->roots == package_.roots) return path;
     }
@@ -205,8 +206,9 @@ class PackageImport {
           by_name = OpenNamedLibraries(installation_, *library, help, process_, package_.bindings,
                                        opened);
         }
-        if (own != own_.end())
+        if (own != own_.end()) {
           result_.attempts.try_emplace(own->second, Attempt{Reach::kUnseen, by_name});
+        }
         if (by_name && !failure) failure = std::move(by_name);
       }
     }
@@ -241,8 +243,9 @@ class PackageImport {
     if (failure.kind == LoadFailure::Kind::kSymbol) failure.may_load_by_hand = is_lazy_;
     if (failure.kind != LoadFailure::Kind::kMissing) return;
     for (const std::string& name : failure.what) {
-      if (const std::string copy = CopyWithinReach(name); !copy.empty())
+      if (const std::string copy = CopyWithinReach(name); !copy.empty()) {
         failure.copies[name] = DirName(copy);
+      }
     }
     if (trace_ == nullptr || failure.copies.size() < failure.what.size()) return;
     failure.loader_function = trace_->LoaderFunctionFor(LibraryWord(failure.what[0]));
@@ -304,8 +307,9 @@ class PackageImport {
                                              ? LoadFailure{LoadFailure::Kind::kMissing, {name}}
                                              : process_.Open(path, Help());
     if (!failure && step.load->source->loads_globally) process_.MakeGlobal(path);
-    if (failure && step.runs == Runs::kAlways)
+    if (failure && step.runs == Runs::kAlways) {
       package_.bindings.failures.push_back(*std::move(failure));
+    }
   }
 
   // Takes the steps that the trace has gained since the last call.
@@ -345,8 +349,9 @@ class PackageImport {
       if (absl::c_none_of(paths, is_named)) return;
       const std::string module = ModuleOfFile(file.path, package_);
       trace_->Import(module, Runs::kMaybe);
-      for (const std::string& path : paths)
+      for (const std::string& path : paths) {
         trace_->CallLoaders(module, LibraryWord(BaseName(path)));
+      }
     });
     FollowImport(Reach::kUnseen);
   }

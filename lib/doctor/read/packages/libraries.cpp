@@ -182,8 +182,9 @@ class LibraryReader {
     }
     for (const auto& [root, runs] : installation_.TraceOf(*subject.package).foreign()) {
       for (auto [other, end] = by_root_.equal_range(root); other != end; ++other) {
-        if (IsImported(*other->second->package, installation_.TraceOf(*subject.package)))
+        if (IsImported(*other->second->package, installation_.TraceOf(*subject.package))) {
           AddOnce(hosts, other->second);
+        }
       }
     }
     // The one that it extends is a framework with kernels, if there is one.
@@ -249,8 +250,9 @@ class LibraryReader {
           LinksGpuLibrary(elf) ||
           (!subject.is_framework && !NeededByName(installation_, path, elf).empty());
       const bool has_no_gpu_part = !elf.has_kernels && leading.count(path) == 0 && !calls_gpu_code;
-      if (!attempt.failure && (attempt.reach != Reach::kUnseen || !has_no_gpu_part))
+      if (!attempt.failure && (attempt.reach != Reach::kUnseen || !has_no_gpu_part)) {
         NoteGlibc(elf, package);
+      }
       if (has_no_gpu_part && failing.count(AlternativesKey(path)) == 0) continue;
       Library& library = package.libraries.emplace_back(Describe(path, package));
       library.links_gpu_code = calls_gpu_code;
@@ -258,8 +260,9 @@ class LibraryReader {
       library.reach = is_suspect ? Reach::kImported : attempt.reach;
       if (elf.has_kernels) {
         library.cuda = subject.is_framework ? std::nullopt : CudaOfFile(installation_, path, elf);
-        for (const std::string& name : elf.needed)
+        for (const std::string& name : elf.needed) {
           library.cuda = library.cuda ? library.cuda : CudaOfLibrary(name);
+        }
       }
       library.failure = std::move(attempt.failure);
       if (library.failure) {
@@ -371,8 +374,9 @@ void ReadLibraries(Installation& installation, std::map<std::string, Subject>& s
   };
   absl::c_for_each(also_loaded, use);
   for (auto& [name, subject] : subjects) {
-    if (!IsVendorWheel(name))
+    if (!IsVendorWheel(name)) {
       used.merge(installation.RequiredBy(*subject.package, /*any_extra=*/false));
+    }
     reader.Read(subject);
     for (const auto& [library, path] : subject.package->bindings.paths) use(path);
   }

@@ -169,8 +169,9 @@ absl::Status SearchFolder(const std::string& folder, std::set<FileId>& seen, Dis
 Distribution NamedBy(absl::string_view entry) {
   const absl::string_view stem = entry.substr(0, entry.rfind('.'));
   std::size_t dash = stem.find('-');
-  while (dash < stem.size() - 1 && !absl::ascii_isdigit(stem[dash + 1]))
+  while (dash < stem.size() - 1 && !absl::ascii_isdigit(stem[dash + 1])) {
     dash = stem.find('-', dash + 1);
+  }
   const absl::string_view version = dash < stem.size() ? stem.substr(dash + 1) : "";
   return {
       {NormalPackageName(stem.substr(0, dash)), std::string(version.substr(0, version.find('-')))}};
@@ -232,8 +233,9 @@ void SearchModules(const ImportPath& path, Distribution& distribution) {
     for (const std::string& folder : module.folders) {
       distribution.fault.Update(SearchFolder(folder, seen, distribution));
       // auditwheel puts a package's libraries beside it.
-      if (Stat(folder + ".libs").is_folder)
+      if (Stat(folder + ".libs").is_folder) {
         distribution.fault.Update(SearchFolder(folder + ".libs", seen, distribution));
+      }
     }
   }
 }

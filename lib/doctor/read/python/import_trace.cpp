@@ -86,8 +86,9 @@ void ImportTrace::Run(const std::vector<Statement>& statements, const PythonSour
       RunImport(statement, package, here);
       // In a package's own __init__.py, `from . import a` can only mean a module.
       if (statement.name == "." && !package.empty() && &source == &modules_[package].source) {
-        for (const std::string& name : statement.more)
+        for (const std::string& name : statement.more) {
           surely_modules_.insert(absl::StrCat(package, ".", name));
+        }
       }
       continue;
     }

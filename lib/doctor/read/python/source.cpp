@@ -95,8 +95,9 @@ class Splitter {
     for (int depth = 0; at_ < text_.size();) {
       if (is_line_start_) {
         SkipIndent();
-        if (indent_ <= indent && at_ < text_.size() && !absl::StrContains("\r\n#", text_[at_]))
+        if (indent_ <= indent && at_ < text_.size() && !absl::StrContains("\r\n#", text_[at_])) {
           return;
+        }
         continue;
       }
       const char c = text_[at_++];

@@ -22,8 +22,9 @@ std::string IdentityOf(const Machine& machine, bool with_packages) {
   node.variables.clear();
   node.driver.path.clear();
   node.rocm.root.clear();
-  for (std::string* path : {&node.rocm.hip.path, &node.llvm.llc, &node.llvm.library})
+  for (std::string* path : {&node.rocm.hip.path, &node.llvm.llc, &node.llvm.library}) {
     *path = BaseName(*path);
+  }
   for (Candidate* candidate : node.Candidates()) {
     candidate->path.clear();
     candidate->origin = {};

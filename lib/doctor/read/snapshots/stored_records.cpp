@@ -358,8 +358,9 @@ absl::StatusOr<Machine> StoredMachine(Inventory inventory, absl::string_view nam
   const JsonReader root =
       std::exchange(inventory.snapshot, std::nullopt).value_or(JsonReader::Parse("{}"));
   Machine machine{std::move(inventory), std::make_shared<Environment>(ReadEnvironmentPart(root))};
-  if (!root.problem().empty())
+  if (!root.problem().empty()) {
     return BadSnapshot(name.empty() ? "the given text" : name, root.problem());
+  }
   machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
   return machine;
 }
