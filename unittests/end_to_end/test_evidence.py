@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -84,6 +85,31 @@ def preload():
     assert "=> Call kern.preload() first, or add" in message(machine)
     machine.write(f"{SITE}/kern/__init__.py", f"{loader}preload()\n")
     machine.run("check", *HOPPER)
+
+
+@pytest.mark.parametrize("calls_helper", [True, False])
+def test_another_packages_loader_brings_what_its_library_needs(machine, calls_helper):
+    def add_loader(name, first, *needs):
+        add_package(machine, f"lib{name}", "1.0", *needs)
+        machine.write(
+            f"{SITE}/lib{name}/__init__.py",
+            f"import ctypes, os\ndef load_library():\n    {first}\n"
+            f"    ctypes.CDLL(os.path.join(os.path.dirname(__file__), 'lib{name}.so'))\n",
+        )
+
+    helper = library(machine, f"{SITE}/libhelper/libhelper.so", "int helper;")
+    add_loader("helper", "pass")
+    source = "extern int helper; int* core = &helper;"
+    core = library(machine, f"{SITE}/libcore/libcore.so", source, helper)
+    first = "import libhelper; libhelper.load_library()" if calls_helper else "pass"
+    add_loader("core", first, "libhelper")
+    init = "import libcore\nlibcore.load_library()\nfrom . import _C\n"
+    source = "extern int core; int* PyInit__C = &core;"
+    add_kernels(machine, "kern", source, core, needs=["libcore"], init=init)
+    load = "import libcore, ctypes; libcore.load_library(); ctypes.CDLL('kern/_C.so')"
+    status = int(not calls_helper)
+    run(sys.executable, "-B", "-c", load, cwd=machine.root / SITE, status=status)
+    assert (machine.run("check", *HOPPER, status=None).returncode == 0) == calls_helper
 
 
 def test_bitsandbytes_opens_only_the_library_for_torchs_cuda(machine):

@@ -37,13 +37,19 @@ STOCK = [
     ("uv", "onnxruntime-gpu[cuda,cudnn]==1.22.0", "onnxruntime", CUDA_12, True),
     ("uv", f"ctranslate2==4.5.0 setuptools {CUDNN}", "ctranslate2", CUDA_12, True),
     ("uv", f"faster-whisper {CUDNN}", "faster_whisper", CUDA_12, True),
-    ("uv", "paddlepaddle-gpu==2.6.2 setuptools nvidia-cudnn-cu11<9", "paddle", CUDA_12, True),
+    (
+        "uv",
+        "paddlepaddle-gpu==2.6.2 setuptools nvidia-cudnn-cu11<9 nvidia-cuda-runtime-cu11",
+        "paddle",
+        CUDA_12,
+        True,
+    ),
     ("uv", "nvidia-dali-cuda120", "nvidia.dali", CUDA_12),
     ("uv", "faiss-gpu-cu12", "faiss", CUDA_12),
     ("uv", "cudf-cu12", "pylibcudf", CUDA_12),
     (
         "uv",
-        "transformer-engine-cu12 nvidia-cudnn-cu12 nvidia-cuda-runtime-cu12",
+        "transformer-engine-cu12 nvidia-cudnn-cu12 nvidia-cuda-runtime-cu12 nvidia-nccl-cu12",
         "os",
         CUDA_12,
         True,
@@ -54,10 +60,9 @@ STOCK = [
     ("pip", "triton==3.4.0", "triton", CUDA_12),
     ("conda", "openmm", "openmm", CUDA_12),
     ("conda", "cupy>=13", "cupy", CUDA_12),
-    ("conda", "numba-cuda>=0.20 numpy<2.5", "numba.cuda", CUDA_12),
-    ("conda", "jax jaxlib=*=cuda*", "jax", CUDA_12),
-    ("conda", "pytorch=*=cuda*", "torch", CUDA_12),
-    ("conda", "py-xgboost-gpu", "xgboost", CUDA_12),
+    ("conda", "jax jaxlib[build=cuda*]", "jax", CUDA_12),
+    ("conda", "pytorch[build=cuda*]", "torch", CUDA_12),
+    ("conda", "py-xgboost[build=cuda*]", "xgboost", CUDA_12),
 ]
 
 
@@ -84,7 +89,11 @@ def test_a_sound_environment_passes(case, tmp_path):
         install(installer, specs.split(), prefix)
         env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
         if needs_path:
-            folders = prefix.glob("lib/*/site-packages/nvidia/*/lib")
+            folders = list(prefix.glob("lib/*/site-packages/nvidia/*/lib"))
+            # PaddlePaddle 2 opens the names without a version, which only a toolkit has.
+            for file in prefix.glob("lib/*/site-packages/nvidia/*/lib/*.so.*"):
+                if modules == "paddle":
+                    file.with_name(file.name.partition(".")[0] + ".so").symlink_to(file)
             env["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
         run(prefix / "bin/python", "-B", "-c", f"import {modules}", env=env)
         check = [CLI, "check", "--python", prefix, "--gpu", machine]

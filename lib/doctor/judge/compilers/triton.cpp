@@ -177,7 +177,7 @@ void JudgeTritonAnywhere(const Machine& machine, const Framework& triton, Verdic
          "ln -s libcuda.so.1 " + PrintableShellWord(JoinPath(folder, "libcuda.so"))});
   }
   if (!triton.lacks_c_compiler) return;
-  const char* const kBuilds = "Triton builds a launcher before it runs a kernel, and ";
+  constexpr char kBuilds[] = "Triton builds a launcher before it runs a kernel, and ";
   if (const std::optional<std::string> named = machine.environment->Variable("CC")) {
     verdict.failures.push_back(
         {Code::kNoCCompiler,

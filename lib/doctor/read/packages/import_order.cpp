@@ -61,6 +61,7 @@ class PackageImport {
       result_.imported = process_;
     } else {
       trace_ = &installation_.TraceOf(package_);
+      RequireWhatLoadersDo();
       FollowImport();
       result_.imported = process_;
       OpenTheRest();
@@ -71,6 +72,20 @@ class PackageImport {
  private:
   const ElfLibrary& ElfOf(const std::string& path) {
     return **installation_.libraries().Read(path);
+  }
+
+  // Another package's loader takes its libraries from the packages that that one requires.
+  void RequireWhatLoadersDo() {
+    const auto is_followed = [&](const std::string& root) { return trace_->HasFollowed(root); };
+    std::vector<std::string> pending(required_.begin(), required_.end());
+    while (!pending.empty()) {
+      const Distribution* other = installation_.Find(pending.back());
+      pending.pop_back();
+      if (other == nullptr || absl::c_none_of(other->roots, is_followed)) continue;
+      for (const std::string& name : installation_.RequiredBy(*other, /*any_extra=*/true)) {
+        if (required_.insert(name).second) pending.push_back(name);
+      }
+    }
   }
 
   // The file of that name in this package, or in one that it requires or imports.
@@ -120,8 +135,7 @@ class PackageImport {
     });
     // Compiled modules ask NVIDIA's cuda-pathfinder, which looks in the wheels first.
     const bool asks_pathfinder = IsVendorLibrary(name) && required_.count("cuda-pathfinder") > 0;
-    const std::string copy =
-        is_loaded || asks_pathfinder || !beforehand ? CopyWithinReach(name) : "";
+    std::string copy = is_loaded || asks_pathfinder || !beforehand ? CopyWithinReach(name) : "";
     if (copy.empty() || is_loaded || asks_pathfinder) return copy;
     // The names that a loader is given may stand in another of the package's files.
     return ComesWithAnImport(name) || (has_unfollowed_load_ && IsMentioned(name)) ? copy : "";
@@ -390,7 +404,7 @@ class PackageImport {
   Subject& subject_;
   Distribution& package_;
   const std::vector<Subject*>& hosts_;
-  const std::set<std::string> required_;
+  std::set<std::string> required_;
   Process process_;
   ImportedPackage result_;
   std::vector<std::string> libraries_;  // Those for this CPU.

@@ -188,8 +188,11 @@ class LibraryReader {
       }
     }
     // The one that it extends is a framework with kernels, if there is one.
-    absl::c_stable_partition(hosts, [&](const Subject* host) { return HasKernels(*host); });
-    absl::c_stable_partition(hosts, [](const Subject* host) { return host->is_framework; });
+    std::multimap<std::pair<bool, bool>, Subject*> ranked;
+    for (Subject* host : hosts)
+      ranked.emplace(std::pair(!host->is_framework, !HasKernels(*host)), host);
+    hosts.clear();
+    for (const auto& [rank, host] : ranked) hosts.push_back(host);
     return hosts;
   }
 

@@ -83,7 +83,8 @@ void ReadEggRequirements(const std::string& text, Distribution& egg) {
       marker = absl::StartsWith(line, "[:")
                    ? std::string(Between(line, ":", "]"))
                    : absl::StrCat("extra == '", SplitOn(line + " ", "[]:")[0], "'");
-    } else if (std::optional<Requirement> requirement = Requirement::Parse(line + ";" + marker)) {
+    } else if (std::optional<Requirement> requirement =
+                   Requirement::Parse(absl::StrCat(line, ";", marker))) {
       egg.requirements.push_back(*std::move(requirement));
     }
   }

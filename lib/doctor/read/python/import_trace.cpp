@@ -46,11 +46,11 @@ void ImportTrace::CallLoaders(const std::string& module, const std::string& word
 // A module is followed again if it is now surer to be imported, so at most three times.
 const ModuleFile& ImportTrace::Enter(const std::string& name, Runs runs) {
   constexpr std::size_t kLargestSource = std::size_t{16} << 20;
-  static const auto* const kNone = new ModuleFile;
+  static const auto* const no_file = new ModuleFile;
   const std::string parent = ParentOf(name);
   const std::vector<std::string>* folders = parent.empty() ? nullptr : &Enter(parent, runs).folders;
   // What lies under a plain module is that module's own making.
-  if (folders != nullptr && folders->empty()) return *kNone;
+  if (folders != nullptr && folders->empty()) return *no_file;
   const auto [entry, is_new] = modules_.try_emplace(name);
   Module& module = entry->second;
   if (is_new) {
@@ -97,6 +97,7 @@ void ImportTrace::Run(const std::vector<Statement>& statements, const PythonSour
           {here, "",
            HandLoad{&source, statement.name, {}, statement.more.empty() ? "" : statement.more[0]}});
     }
+    FollowForeignLoader(statement.name, here);
     // Functions are told apart only by name, and an early `return` is not seen.
     const std::string name = statement.name.substr(statement.name.rfind('.') + 1);
     const Runs inside = std::min(here, Runs::kMaybe);
@@ -114,6 +115,15 @@ void ImportTrace::Run(const std::vector<Statement>& statements, const PythonSour
   --depth_;
 }
 
+// A wheel that holds only libraries offers a load_library(), which also loads what those need.
+void ImportTrace::FollowForeignLoader(const std::string& function, Runs runs) {
+  const std::string module = ParentOf(function);
+  if (!absl::EndsWith(function, ".load_library") || foreign_.count(module) == 0) return;
+  followed_.insert(module);
+  // A module that is lost there is the other package's fault, so none counts as surely imported.
+  Enter(module, std::min(runs, Runs::kMaybe));
+}
+
 void ImportTrace::RunImport(const Statement& statement, const std::string& package, Runs runs) {
   std::string module = statement.name;
   if (absl::StartsWith(module, ".")) {
@@ -129,7 +139,11 @@ void ImportTrace::RunImport(const Statement& statement, const std::string& packa
       Runs& known = foreign_.emplace(name, runs).first->second;
       known = std::max(known, runs);
     }
-    return;
+    const auto is_within = [&](const std::string& each) {
+      return absl::StartsWith(module + ".", each + ".");
+    };
+    if (absl::c_none_of(followed_, is_within)) return;
+    runs = std::min(runs, Runs::kMaybe);
   }
   surely_modules_.insert(module);
   Enter(module, runs);

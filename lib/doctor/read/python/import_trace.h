@@ -48,6 +48,10 @@ class ImportTrace {
   const std::vector<ImportStep>& steps() const { return steps_; }
   // The other packages' modules that are imported, each also with its top-level one.
   const std::map<std::string, Statement::Runs>& foreign() const { return foreign_; }
+  // Whether some code of this top-level module of another package has been followed too.
+  bool HasFollowed(const std::string& root) const {
+    return roots_.count(root) == 0 && modules_.count(root) > 0;
+  }
   // How surely one of the package's own modules is imported, whether or not it has a file.
   std::optional<Statement::Runs> RunsOf(const std::string& module) const;
   // Those that are imported whatever happens, and are not there.
@@ -60,10 +64,11 @@ class ImportTrace {
   std::string LoaderFunctionFor(const std::string& word) const;
 
  private:
-  const ModuleFile& Enter(const std::string& module, Statement::Runs runs);
+  const ModuleFile& Enter(const std::string& name, Statement::Runs runs);
   void Run(const std::vector<Statement>& statements, const PythonSource& source,
            const std::string& package, Statement::Runs runs);
   void RunImport(const Statement& statement, const std::string& package, Statement::Runs runs);
+  void FollowForeignLoader(const std::string& function, Statement::Runs runs);
 
   struct Module {
     ModuleFile file;
@@ -82,6 +87,7 @@ class ImportTrace {
   std::multimap<std::string, Function> functions_;  // Those of the files that load libraries.
   std::vector<ImportStep> steps_;
   std::map<std::string, Statement::Runs> foreign_;
+  std::set<std::string> followed_;        // Those of them whose loader is called.
   std::set<std::string> surely_modules_;  // A name after `from a import` may also be an attribute.
   int depth_ = 0;
 };

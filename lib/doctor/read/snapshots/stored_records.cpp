@@ -317,8 +317,8 @@ Environment ReadEnvironmentPart(const JsonReader& root) {
                       : root.Has("environment")     ? Environment::Known::kConclusions
                       : root.Flag("has_frameworks") ? Environment::Known::kFrameworks
                                                     : Environment::Known::kNothing;
-  absl::c_stable_sort(environment.packages,
-                      [](const Package& a, const Package& b) { return a.name < b.name; });
+  absl::c_sort(environment.packages,
+               [](const Package& a, const Package& b) { return a.name < b.name; });
   FieldReader{root}("frameworks", environment.frameworks);
   for (Framework& framework : environment.frameworks) {
     if (framework.package.empty()) framework.package = framework.name;
