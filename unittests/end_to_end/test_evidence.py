@@ -112,6 +112,19 @@ def test_another_packages_loader_brings_what_its_library_needs(machine, calls_he
     assert (machine.run("check", *HOPPER, status=None).returncode == 0) == calls_helper
 
 
+@pytest.mark.parametrize(("mode", "status"), [("RTLD_GLOBAL", 0), ("RTLD_LOCAL", 1)])
+def test_a_wheel_of_nvidias_that_is_loaded_globally_lends_its_symbols(machine, mode, status):
+    nvrtc = library(machine, f"{SITE}/nvidia/cuda_nvrtc/lib/libnvrtc.so.12", "int nvrtcVersion;")
+    list_files(add_metadata(machine, "nvidia-cuda-nvrtc-cu12", "12.6.85"), nvrtc)
+    path = "os.path.dirname(__file__) + '/../nvidia/cuda_nvrtc/lib/libnvrtc.so.12'"
+    init = f"import ctypes, os\nctypes.CDLL({path}, ctypes.{mode})\n"
+    source = "extern int nvrtcVersion; int* PyInit__C = &nvrtcVersion;"
+    add_kernels(machine, "kern", source, needs=["nvidia-cuda-nvrtc-cu12"], init=init)
+    load = "import kern, ctypes; ctypes.CDLL('kern/_C.so')"
+    run(sys.executable, "-B", "-c", load, cwd=machine.root / SITE, status=status)
+    machine.run("check", *HOPPER, status=status)
+
+
 def test_bitsandbytes_opens_only_the_library_for_torchs_cuda(machine):
     add_torch(machine, "2.7.0+cu128", "'12.8'")
     kernel_library(machine, f"{SITE}/bitsandbytes/libbitsandbytes_cuda126.so", "90@12.6")

@@ -19,6 +19,8 @@ CUDA_12 = "A100@575"
 CUDA_13 = "H100@580"
 TORCH = "torch==2.6.0 numpy setuptools"
 CUDNN = "nvidia-cublas-cu12 nvidia-cudnn-cu12"
+ENGINE = "transformer-engine==2.21.0 transformer-engine-cu12==2.21.0"
+ENGINE += " nvidia-cuda-runtime-cu12 nvidia-nccl-cu12 nvidia-curand-cu12"
 
 # The installer, the packages, the modules to import, and the machine. Where the last is true, the
 # package's own manual says to put NVIDIA's wheels on LD_LIBRARY_PATH.
@@ -47,13 +49,7 @@ STOCK = [
     ("uv", "nvidia-dali-cuda120", "nvidia.dali", CUDA_12),
     ("uv", "faiss-gpu-cu12", "faiss", CUDA_12),
     ("uv", "cudf-cu12", "pylibcudf", CUDA_12),
-    (
-        "uv",
-        "transformer-engine-cu12 nvidia-cudnn-cu12 nvidia-cuda-runtime-cu12 nvidia-nccl-cu12",
-        "os",
-        CUDA_12,
-        True,
-    ),
+    ("uv", f"{ENGINE} {CUDNN}", "transformer_engine.common", CUDA_12, True),
     ("pip", "xgboost", "xgboost", CUDA_13),
     ("pip", "xgboost==3.0.5", "xgboost", CUDA_12),
     ("pip", "warp-lang", "warp", CUDA_13),

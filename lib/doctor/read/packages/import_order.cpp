@@ -284,6 +284,7 @@ class PackageImport {
     loads_.push_back(step);
     if (step.runs == Runs::kOnError) return;
     if (!BuildsPath(load)) return LoadByName(step);
+    if (load.source->loads_globally) ShareVendorLibraries(load);
     std::vector<std::string> named;
     for (const auto& [name, owner] : owners_) {
       const bool is_own = owner.first == &subject_;
@@ -307,6 +308,17 @@ class PackageImport {
                       ? Open(path, named.size() == 1 ? ReachOf(step.runs) : Reach::kTried, Help())
                       : !process_.Open(path, Help())) &&
                  load.source->loads_globally) {
+        process_.MakeGlobal(path);
+      }
+    }
+  }
+
+  // A library need not link one of NVIDIA's whose symbols its Python code has made global.
+  void ShareVendorLibraries(const HandLoad& load) {
+    for (const auto& [name, owner] : owners_) {
+      const std::string& path = owner.second;
+      if (owner.first != &subject_ && IsVendorLibrary(name) && Names(load, name) &&
+          CopyWithinReach(name) == path && !process_.Open(path, Help())) {
         process_.MakeGlobal(path);
       }
     }
