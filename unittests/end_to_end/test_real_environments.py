@@ -44,7 +44,8 @@ IMPORTS = {
     "assert v.cudnn_get_version() >= v.cudnn_build_version(); v.cufft_get_version()",
     "onnx": "import onnxruntime, subprocess\n"
     "cuda = site + '/onnxruntime/capi/libonnxruntime_providers_cuda.so'\n"
-    "assert b'not found' not in subprocess.check_output(['ldd', cuda])",
+    "bound = subprocess.check_output(['ldd', cuda], text=True)\n"
+    "assert 'not found' not in bound and '/cuda-13' not in bound",
     "cupy": "from cupy_backends.cuda.libs import nvrtc; assert nvrtc.getVersion()[0] == 12",
     "pins": "import subprocess; subprocess.check_call(['uv', 'pip', 'check'])",
     "vllm": "import torch, torchvision, vllm, xgrammar",
@@ -165,7 +166,17 @@ def test_check_agrees_with_the_import_and_its_fix_works(works, case, tmp_path):
             # No installer has a command for a build that only its makers' own index holds.
             assert remedy.startswith("Install a build of"), remedy
             return
-        assert not errors or not ask(), remedy
+        left = ask() if errors else []
+        # Where the system has another CUDA, a library of that one may then be bound, which has a
+        # fix of its own.
+        for _ in range(2):
+            if left and left[0]["remedy"].endswith("lib folder first on LD_LIBRARY_PATH"):
+                command = left[0]["remedy"].partition(",")[0]
+                shell(command)
+                folder = site / "nvidia" / command.split("-")[1] / "lib"
+                env["LD_LIBRARY_PATH"] = f"{folder}:{env['LD_LIBRARY_PATH']}"
+                left = ask()
+        assert not left, remedy
     finally:
         shutil.rmtree(tmp_path)
 

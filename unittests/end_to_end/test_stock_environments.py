@@ -58,7 +58,6 @@ STOCK = [
     ("conda", "cupy>=13", "cupy", CUDA_12),
     ("conda", "jax jaxlib[build=cuda*]", "jax", CUDA_12),
     ("conda", "pytorch[build=cuda*]", "torch", CUDA_12),
-    ("conda", "py-xgboost[build=cuda*]", "xgboost", CUDA_12),
 ]
 
 
