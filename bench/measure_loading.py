@@ -15,6 +15,10 @@ from timing import CLI, Command, heading, row, side_by_side
 KERNEL = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n"
 
 
+def define(name: str) -> str:
+    return f".globl {name}\n.type {name}, @object\n.size {name}, 8\n{name}: .quad 0\n"
+
+
 def link(path: Path, assembly: str, *flags: str | Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     command: Command = ["gcc", "-shared", "-nostdlib", "-xassembler", "-", "-xnone", "-o", path]
@@ -40,7 +44,7 @@ def add_metadata(folder: Path) -> None:
 def symbols(site: Path, count: int) -> None:
     """The library has only the old kind of hash table, as PaddlePaddle's have."""
     folder = site / "kern"
-    defined = "".join(f".globl s{i}\ns{i}: .byte 0\n" for i in range(count))
+    defined = "".join(define(f"s{i}") for i in range(count))
     link(folder / "libs.so", f".data\n{defined}", "-Wl,--hash-style=sysv")
     add_package(folder, "".join(f".quad s{i}\n" for i in range(count)), f"-L{folder}", "-ls")
 
@@ -50,7 +54,7 @@ def libraries(site: Path, count: int) -> None:
     for i in range(count):
         uses = f".quad s{i - 1}\n" if i else ""
         needs = [f"-L{folder}", f"-l{i - 1}", "-fuse-ld=gold"] if i else []
-        link(folder / f"lib{i}.so", f".data\n.globl s{i}\ns{i}:\n{uses}", *needs)
+        link(folder / f"lib{i}.so", ".data\n" + define(f"s{i}") + uses, *needs)
     add_package(folder, "", f"-L{folder}", f"-l{count - 1}", "-fuse-ld=gold")
 
 
