@@ -189,8 +189,9 @@ class LibraryReader {
     }
     // The one that it extends is a framework with kernels, if there is one.
     std::multimap<std::pair<bool, bool>, Subject*> ranked;
-    for (Subject* host : hosts)
+    for (Subject* host : hosts) {
       ranked.emplace(std::pair(!host->is_framework, !HasKernels(*host)), host);
+    }
     hosts.clear();
     for (const auto& [rank, host] : ranked) hosts.push_back(host);
     return hosts;
