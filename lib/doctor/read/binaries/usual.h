@@ -12,6 +12,9 @@
 
 namespace isaprobe::internal {
 
+// The start of one of NVIDIA's libraries is enough to tell its targets.
+inline constexpr std::size_t kEnoughContainers = 64;
+
 // The first `limit` fatbins of the shared library at `path`, or its first few bundles. A cubin's
 // version is as much as its header tells.
 absl::StatusOr<Containers> SampleContainers(const std::string& path, std::size_t limit = SIZE_MAX);

@@ -192,7 +192,6 @@ void NoteBinding(Installation& installation, const LoadedLibrary& library, const
   }
   OutsideLibrary outside{library.path, CudaOfLibrary(name)};
   if (MatchesAny(name, kTellingLibraries)) {
-    constexpr std::size_t kEnoughContainers = 64;
     outside.containers =
         SampleContainers(FollowLinks(library.path, installation.search()), kEnoughContainers)
             .value_or(Containers());
@@ -201,11 +200,16 @@ void NoteBinding(Installation& installation, const LoadedLibrary& library, const
   if (outside.cuda || !outside.containers.empty()) bindings.outside.push_back(std::move(outside));
 }
 
-std::optional<Version> CudaOfFile(Installation& installation, const std::string& path,
-                                  const ElfLibrary& library) {
+std::optional<Version> LinkedCuda(const ElfLibrary& library) {
   for (const std::string& name : library.needed) {
     if (const std::optional<Version> cuda = CudaOfLibrary(name)) return cuda;
   }
+  return std::nullopt;
+}
+
+std::optional<Version> CudaOfFile(Installation& installation, const std::string& path,
+                                  const ElfLibrary& library) {
+  if (const std::optional<Version> cuda = LinkedCuda(library)) return cuda;
   // A runtime that is linked in opens the driver by name.
   return Imports(library, "dlopen") ? installation.StringsOf(path).static_cuda : std::nullopt;
 }

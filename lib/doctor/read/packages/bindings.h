@@ -34,7 +34,9 @@ std::optional<LoadFailure> OpenNamedLibraries(Installation& installation,
 void NoteBinding(Installation& installation, const LoadedLibrary& library, const Process& process,
                  bool is_needed, Bindings& bindings);
 
-// The CUDA major of the runtime that a file links or holds.
+// The CUDA major of the libraries that a file links.
+std::optional<Version> LinkedCuda(const ElfLibrary& library);
+// The same, or else that of the runtime that it holds.
 std::optional<Version> CudaOfFile(Installation& installation, const std::string& path,
                                   const ElfLibrary& library);
 

@@ -110,18 +110,16 @@ class PackageImport {
     return "";
   }
 
-  // A call such as libcudf.load_library() names its library by the module that it is in.
   static bool Names(const HandLoad& load, const std::string& library) {
     const std::string word = LibraryWord(library);
     if (!load.given.empty()) return load.given.count(word) > 0;
     if (!load.argument.empty()) return LibraryWord(BaseName(load.argument)) == word;
-    return load.source->words.count(word) > 0 || LibraryWord(load.function) == word;
+    return load.source->words.count(word) > 0;
   }
 
   static bool BuildsPath(const HandLoad& load) {
-    return load.argument.empty()
-               ? load.source->builds_paths || absl::StartsWith(load.function, "lib")
-               : absl::EndsWith(load.function, "load_nvidia_dynamic_lib");
+    return load.argument.empty() ? load.source->builds_paths
+                                 : absl::EndsWith(load.function, "load_nvidia_dynamic_lib");
   }
 
   // The path from which the calls so far load `name`, or "".

@@ -131,8 +131,10 @@ const TellingStrings& Installation::StringsOf(const std::string& library) {
   return entry->second;
 }
 
-std::vector<std::string> Installation::EntryModules(const Distribution& package) const {
-  std::vector<std::string> entries;
+const std::vector<std::string>& Installation::EntryModules(const Distribution& package) {
+  const auto [known, is_new] = entry_modules_.try_emplace(&package);
+  std::vector<std::string>& entries = known->second;
+  if (!is_new) return entries;
   for (const std::string& root : package.roots) {
     const std::size_t before = entries.size();
     if (path_.FindModule(root).path.empty()) {
@@ -154,7 +156,7 @@ std::vector<std::string> Installation::EntryModules(const Distribution& package)
 ImportTrace& Installation::TraceOf(const Distribution& package) {
   const auto [entry, is_new] = traces_.try_emplace(&package, path_, package.roots);
   if (!is_new) return entry->second;
-  const std::vector<std::string> modules = EntryModules(package);
+  const std::vector<std::string>& modules = EntryModules(package);
   // Of several, the one that is named as the package is surely imported, and the rest may be.
   const auto is_main = [&](const std::string& module) {
     return modules.size() == 1 ||

@@ -53,7 +53,7 @@ class Installation {
   // A Python process that has imported nothing yet.
   Process NewProcess();
   // What a user imports: each outermost package among its files, and each module outside of those.
-  std::vector<std::string> EntryModules(const Distribution& package) const;
+  const std::vector<std::string>& EntryModules(const Distribution& package);
   // These read each file, and follow each package's import, once.
   const TellingStrings& StringsOf(const std::string& library);
   ImportTrace& TraceOf(const Distribution& package);
@@ -76,6 +76,7 @@ class Installation {
   std::vector<std::string> wheel_folders_;
   std::optional<Process> started_;
   std::map<std::string, TellingStrings> strings_;
+  std::map<const Distribution*, std::vector<std::string>> entry_modules_;
   std::map<const Distribution*, ImportTrace> traces_;
 };
 

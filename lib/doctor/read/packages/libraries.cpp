@@ -70,10 +70,8 @@ class LibraryReader {
     return entry->second ? &*entry->second : nullptr;
   }
 
-  // A vendor's wheel loads as part of its users, so only its kernels are read: the start of its
-  // largest library is enough to tell its targets.
+  // A vendor's wheel loads as part of its users, so only its largest library with kernels is read.
   void ReadVendorWheel(Subject& wheel) {
-    constexpr std::size_t kEnoughContainers = 64;
     wheel.package->cuda = CudaOfWheel(wheel.package->name);
     const std::string* largest = nullptr;
     for (const std::string& path : wheel.libraries) {
@@ -263,10 +261,8 @@ class LibraryReader {
       library.leads_to_kernels = leading.count(path) > 0;
       library.reach = is_suspect ? Reach::kImported : attempt.reach;
       if (elf.has_kernels) {
-        library.cuda = subject.is_framework ? std::nullopt : CudaOfFile(installation_, path, elf);
-        for (const std::string& name : elf.needed) {
-          library.cuda = library.cuda ? library.cuda : CudaOfLibrary(name);
-        }
+        library.cuda =
+            subject.is_framework ? LinkedCuda(elf) : CudaOfFile(installation_, path, elf);
       }
       library.failure = std::move(attempt.failure);
       if (library.failure) {
@@ -330,11 +326,7 @@ class LibraryReader {
     }
     for (Subject* host : hosts) {
       const ImportedPackage* theirs = Read(*host);
-      // A package of libraries alone, such as libcudf, loads them when its user asks it to.
-      if (theirs != nullptr) {
-        process.Merge(absl::StartsWith(host->package->name, "lib") ? theirs->everything
-                                                                   : theirs->imported);
-      }
+      if (theirs != nullptr) process.Merge(theirs->imported);
     }
     ImportedPackage imported =
         ImportPackage(installation_, owners_, subject, hosts, std::move(process));
