@@ -46,6 +46,8 @@ isaprobe_part(doctor/read/packages SOURCES bindings.cpp files.cpp import_order.c
 isaprobe_part(doctor/read/frameworks SOURCES bitsandbytes.cpp cupy.cpp jax.cpp julia.cpp
   libraries.cpp numba.cpp reading.cpp run_time_compilers.cpp tensorflow.cpp torch.cpp triton.cpp
   xla_assembler.cpp)
+isaprobe_part(doctor/read/toolchains SOURCES candidates.cpp cuda.cpp hip.cpp recipe.cpp
+  source_builds.cpp trials.cpp workbench.cpp)
 isaprobe_part(doctor/read/machines SOURCES machines.cpp read_environment.cpp)
 isaprobe_part(doctor/judge/verdict SOURCES verdict.cpp)
 isaprobe_part(doctor/judge/pins SOURCES jax_wheels.cpp pins.cpp)
@@ -54,21 +56,25 @@ isaprobe_part(doctor/judge/kernels SOURCES file_verdict.cpp kernels.cpp known_bu
 isaprobe_part(doctor/judge/loading SOURCES files.cpp load_findings.cpp loading.cpp)
 isaprobe_part(doctor/judge/compilers SOURCES compilers.cpp jax.cpp judgement.cpp julia.cpp
   precompiled.cpp run_time_libraries.cpp triton.cpp)
-isaprobe_part(doctor/judge/evaluate SOURCES evaluate.cpp lines.cpp plans.cpp versions.cpp)
+isaprobe_part(doctor/judge/builds SOURCES builds.cpp fixes.cpp)
+isaprobe_part(doctor/judge/evaluate SOURCES evaluate.cpp lines.cpp plans.cpp source_builds.cpp
+  versions.cpp)
 isaprobe_part(doctor/advise SOURCES advise.cpp installers.cpp other_builds.cpp tools.cpp)
-isaprobe_part(doctor/commands/common SOURCES atomic_write.cpp describe.cpp query.cpp)
+isaprobe_part(doctor/commands/common SOURCES atomic_write.cpp describe.cpp query.cpp
+  toolchain_choice.cpp)
 isaprobe_part(doctor/commands/diagnosis SOURCES clues.cpp diagnosis.cpp error_text.cpp evidence.cpp
   explain_build.cpp explain_limits.cpp explain_run.cpp faults.cpp known_errors.cpp
   pasted_machine.cpp suspects.cpp)
-isaprobe_part(doctor/commands/exports SOURCES exports.cpp flags.cpp framework_exports.cpp
-  mlir_flags.cpp)
+isaprobe_part(doctor/commands/exports SOURCES build_exports.cpp exports.cpp flags.cpp
+  framework_exports.cpp mlir_flags.cpp)
 isaprobe_part(doctor/commands/fleet SOURCES changes.cpp fleet.cpp groups.cpp targets.cpp)
 isaprobe_part(doctor/commands/pins SOURCES git.cpp pins.cpp)
 isaprobe_part(doctor/commands/overlay SOURCES layout.cpp link_tree.cpp overlay.cpp)
 isaprobe_part(doctor/commands/check SOURCES check.cpp)
 isaprobe_part(doctor/commands/report SOURCES diff.cpp report.cpp)
 isaprobe_part(doctor/commands/compile SOURCES compile.cpp generator.cpp llc_generator.cpp)
-isaprobe_part(doctor/commands/verify SOURCES trials.cpp verify.cpp verify_framework.cpp)
+isaprobe_part(doctor/commands/verify SOURCES trials.cpp verify.cpp verify_build.cpp
+  verify_framework.cpp)
 isaprobe_part(doctor/commands/output SOURCES check_text.cpp exit_status.cpp output_frameworks.cpp
   output_json.cpp output_text.cpp page.cpp plan_text.cpp quiet_notes.cpp report_markdown.cpp
   report_text.cpp)
@@ -87,11 +93,12 @@ endforeach()
 
 isaprobe_archive(isaprobe_doctor doctor/read/records doctor/read/binaries doctor/read/python
   doctor/read/loader doctor/read/snapshots doctor/read/packages doctor/read/frameworks
-  doctor/read/machines doctor/judge/verdict doctor/judge/pins doctor/judge/kernels
-  doctor/judge/loading doctor/judge/compilers doctor/judge/evaluate doctor/advise
-  doctor/commands/common doctor/commands/diagnosis doctor/commands/exports doctor/commands/fleet
-  doctor/commands/pins doctor/commands/overlay doctor/commands/check doctor/commands/report
-  doctor/commands/compile doctor/commands/verify doctor/commands/output doctor/api)
+  doctor/read/toolchains doctor/read/machines doctor/judge/verdict doctor/judge/pins
+  doctor/judge/kernels doctor/judge/loading doctor/judge/compilers doctor/judge/builds
+  doctor/judge/evaluate doctor/advise doctor/commands/common doctor/commands/diagnosis
+  doctor/commands/exports doctor/commands/fleet doctor/commands/pins doctor/commands/overlay
+  doctor/commands/check doctor/commands/report doctor/commands/compile doctor/commands/verify
+  doctor/commands/output doctor/api)
 add_library(isaprobe::doctor ALIAS isaprobe_doctor)
 set_target_properties(isaprobe_doctor PROPERTIES EXPORT_NAME doctor)
 target_link_libraries(isaprobe_doctor PUBLIC isaprobe)

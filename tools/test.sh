@@ -4,7 +4,8 @@
 # Usage, while you edit: quick
 # Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends
 # Usage, beyond CI: consumers launchers aarch64 wheel mlir_matrix generated
-# Usage, before a release: release, which is adoption, wheel, llvm_23 and environments
+# Usage, beyond CI: source_builds each_file
+# Usage, before a release: release, which is each_file, adoption, wheel, llvm_23 and environments
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/dev/packages.sh
@@ -37,7 +38,7 @@ lit() { "$venv/bin/lit" -v --succinct unittests/mlir; }
 
 mlir_matrix() { ISAPROBE_MLIR_MATRIX=1 pytest -rP unittests/end_to_end/test_mlir_passes.py; }
 
-usual='not adoption and not launchers and not environments'
+usual='not adoption and not launchers and not environments and not source_builds'
 end_to_end() { pytest -m "$usual"; }
 
 # Builds what has changed, and runs the unit tests that take under a second each.
@@ -49,6 +50,11 @@ quick() {
 environments() { pytest -rP -m environments; }
 
 generated() { ISAPROBE_SEEDS=4000 pytest -rP unittests/end_to_end/test_generated.py; }
+
+source_builds() {
+  "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools source_builds
+  pytest -rP -m source_builds
+}
 
 amd_grid() {
   "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools amd_grid
@@ -106,7 +112,16 @@ wheel() {
   ISAPROBE_CLI=$PWD/build/wheel/unpacked/isaprobe/bin/isa-probe pytest unittests/end_to_end/test_inspect.py
 }
 
+# In a unity batch, one file's includes serve the next. Our users' builds compile each file alone.
+each_file() {
+  cmake --preset dev -B build/alone -DCMAKE_UNITY_BUILD=OFF -DISAPROBE_BUILD_TESTS=OFF \
+    -DISAPROBE_MLIR=ON >/dev/null
+  git ls-files -z 'lib/*.cpp' 'tools/isa-probe/*.cpp' |
+    xargs -0 -n 8 -P "$jobs" "clang-check-$llvm" -p build/alone
+}
+
 release() {
+  each_file
   adoption
   wheel
   llvm_23
@@ -133,7 +148,7 @@ lint() { tools/dev/lint.sh "$llvm"; }
 
 (($#)) || set -- unit lit end_to_end sanitizers lint
 for stage; do
-  if [[ ! $stage =~ ^(quick|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
+  if [[ ! $stage =~ ^(quick|source_builds|each_file|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi

@@ -208,6 +208,9 @@ struct Requirements {
   // Judge on these nodes, not on the Prober's machine. The packages are each node's own, unless
   // Options::python names others.
   FleetInput fleet = {};
+  // A CUDA or HIP source file must build with this machine's tools, and so must an extension of
+  // the torch that is installed.
+  bool build = false;
 };
 
 struct CheckResult {
@@ -241,8 +244,15 @@ struct Exports {
   std::vector<Note> warnings;
 };
 
+struct ExportOptions {
+  // In place of the plans, choose a toolkit and a host compiler with which a source file builds.
+  // A GPU may then have a driver of its own, as for Check(). If there are none, that is the error.
+  bool build = false;
+};
+
 // The variables that point unmodified tools at the plans. A GPU's refusal is the error.
-absl::StatusOr<Exports> ExportVariables(const Prober& prober, const Query& query = {});
+absl::StatusOr<Exports> ExportVariables(const Prober& prober, const Query& query = {},
+                                        const ExportOptions& options = {});
 // Only the lists of architectures, which need no toolchain.
 absl::StatusOr<Exports> ExportArchitectures(const Prober& prober, const Query& query = {});
 
@@ -264,7 +274,7 @@ absl::StatusOr<Flags> ExportFlags(const Prober& prober, FlagFormat format, const
 
 struct VerifyStep {
   enum class Result { kPassed, kFailed, kCouldNotRun, kNotAsked };
-  std::string name;  // "plan", "import", "compile", "bitcode", "assemble", "link" or "run"
+  std::string name;  // "plan", "import", "compile", "bitcode", "assemble", "link", "build" or "run"
   Result result = Result::kNotAsked;
   std::string detail;
 };
@@ -285,6 +295,8 @@ struct VerifyOptions {
   // it is in libexec/isa-probe, beside the folder of the file that this code is in.
   std::string helper;
   std::string framework;  // Have this installed framework compile the kernel, in place of the plan.
+  // In place of the plan, have nvcc or hipcc build a source file, and torch an extension.
+  bool build = false;
 };
 
 // Builds a kernel with each plan's tools. All of it, CUDA included, runs in child processes.

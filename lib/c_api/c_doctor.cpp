@@ -71,21 +71,24 @@ isaprobe_result* isaprobe_diagnose(isaprobe_prober* prober, const char* argument
 }
 
 isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_json) {
-  const JsonReader json = ReadArgument(arguments_json, "gpus request ranges frameworks fleet");
+  const JsonReader json =
+      ReadArgument(arguments_json, "gpus request ranges frameworks fleet build");
   const doctor::Query query = ReadQuery(json);
   const doctor::Requirements requirements{
       json.Texts("ranges"),
       json.Texts("frameworks"),
-      {json.Object("fleet").Texts("paths"), json.Object("fleet").Texts("texts")}};
+      {json.Object("fleet").Texts("paths"), json.Object("fleet").Texts("texts")},
+      json.Flag("build")};
   return Consult(prober, json,
                  [&](const Prober& real) { return doctor::Check(real, query, requirements); });
 }
 
 isaprobe_result* isaprobe_export_variables(isaprobe_prober* prober, const char* arguments_json) {
-  const JsonReader json = ReadArgument(arguments_json, "gpus request");
+  const JsonReader json = ReadArgument(arguments_json, "gpus request build");
   const doctor::Query query = ReadQuery(json);
+  const doctor::ExportOptions options{json.Flag("build")};
   return Consult(prober, json,
-                 [&](const Prober& real) { return doctor::ExportVariables(real, query); });
+                 [&](const Prober& real) { return doctor::ExportVariables(real, query, options); });
 }
 
 isaprobe_result* isaprobe_export_architectures(isaprobe_prober* prober,
@@ -107,10 +110,10 @@ isaprobe_result* isaprobe_export_flags(isaprobe_prober* prober, const char* argu
 }
 
 isaprobe_result* isaprobe_verify(isaprobe_prober* prober, const char* arguments_json) {
-  const JsonReader json = ReadArgument(arguments_json, "gpus request run helper framework");
+  const JsonReader json = ReadArgument(arguments_json, "gpus request run helper framework build");
   const doctor::Query query = ReadQuery(json);
-  const doctor::VerifyOptions options{json.Flag("run"), json.Text("helper"),
-                                      json.Text("framework")};
+  const doctor::VerifyOptions options{json.Flag("run"), json.Text("helper"), json.Text("framework"),
+                                      json.Flag("build")};
   return Consult(prober, json,
                  [&](const Prober& real) { return doctor::Verify(real, query, options); });
 }

@@ -170,21 +170,26 @@ def check(
     ranges: Iterable[str] = (),
     frameworks: Iterable[str] = (),
     snapshots: _c.PathLike | Iterable[_c.PathLike] = (),
+    build: bool = False,
 ) -> Checks:
     """A gate. `ranges` are as in "cuda>=12.8,<13", and `frameworks` must be installed.
 
     `snapshots` are files or folders of the nodes to judge for, in place of this machine.
+    With `build`, a CUDA or HIP source file must build here, and so must an extension of torch.
     """
     more: dict[str, Any] = {"ranges": _c.many(ranges), "frameworks": _c.many(frameworks)}
     more["fleet"] = {"paths": _c.many(snapshots)}
-    return Checks._read(_ask("check", prober, gpus, request, **more).value())
+    return Checks._read(_ask("check", prober, gpus, request, build=build, **more).value())
 
 
 def export_variables(
-    prober: Prober, *, gpus: Iterable[str] = (), request: Request | None = None
+    prober: Prober, *, gpus: Iterable[str] = (), request: Request | None = None, build: bool = False
 ) -> Exports:
-    """The variables that point unmodified tools at the plans."""
-    return Exports._read(_ask("export_variables", prober, gpus, request).value())
+    """The variables that point unmodified tools at the plans.
+
+    With `build`, those of a toolkit and a host compiler with which a source file builds.
+    """
+    return Exports._read(_ask("export_variables", prober, gpus, request, build=build).value())
 
 
 def export_architectures(
@@ -212,9 +217,13 @@ def verify(
     request: Request | None = None,
     run: bool = False,
     framework: str | None = None,
+    build: bool = False,
 ) -> Verification:
-    """Builds a kernel with each plan's tools, or has `framework` do so. `run` also launches it."""
-    result = _ask("verify", prober, gpus, request, run=run, framework=framework)
+    """Builds a kernel with each plan's tools, or has `framework` do so. `run` also launches it.
+
+    With `build`, nvcc or hipcc builds a source file, and torch an extension.
+    """
+    result = _ask("verify", prober, gpus, request, run=run, framework=framework, build=build)
     return Verification._read(result.value(), passed=result.status == 0)
 
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Unpacks packages of Debian's unstable or experimental suite into a folder, and installs nothing.
-# Usage: tools/dev/fetch_debian.sh FOLDER sid|experimental [--with-needs] PACKAGE...
+# Unpacks packages of one of Debian's suites into a folder, and installs nothing.
+# Usage: tools/dev/fetch_debian.sh FOLDER SUITE [--with-needs] PACKAGE...
 set -euo pipefail
 folder=$(realpath -m "$1")
 suite=$2
@@ -15,8 +15,9 @@ if [[ -z $mirror ]]; then
   echo "$* come from a Debian mirror, and apt knows none here." >&2
   exit 1
 fi
-printf '%s\n' sid "$suite" | sort -u |
-  sed "s|.*|deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror & main|" >list
+# Experimental takes what it lacks from unstable.
+printf '%s\n' "${suite/experimental/sid}" "$suite" | sort -u |
+  sed "s|.*|deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror & main non-free|" >list
 mkdir -p lists/partial archives/partial
 apt=(apt-get -qq "-oDir::Etc::SourceList=$scratch/list" -oDir::Etc::SourceParts=/dev/null
   "-oDir::State::Lists=$scratch/lists" "-oDir::Cache=$scratch" -oDir::State::status=/dev/null

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Puts the real tools that judge the tests into one folder, under fixed names.
 
-Usage: fetch_test_tools.py FOLDER [llvmdev-N | abseil | compilers | amd_grid ...], or FOLDER aarch64
+Usage: fetch_test_tools.py FOLDER [llvmdev-N | abseil | compilers | amd_grid | source_builds ...]
+Usage: fetch_test_tools.py FOLDER aarch64
 
 CUDA comes from NVIDIA's wheels. LLVM is the system's where it has that release. The rest comes
 from conda-forge. Extra names fetch what tools/dev/build_matrix.sh builds against, and the
@@ -82,11 +83,17 @@ MORE_HIP = {"hip-6.0": "6.0.2", "hip-6.1": "6.1.0"}
 DEBIAN = {
     "hip-7.2": ["experimental", "--with-needs", "libamdhip64-7=7.2*"],
     "rocm-7-device-libs": ["experimental", "rocm-device-libs-21", "rocm-device-libs-22"],
+    "hip-headers": ["experimental", "libamdhip64-dev=7.2*"],
+    "glibc-sid": ["sid", "libc6-dev"],
 }
 MORE_DEBIAN = {
     "hip-6.4": ["sid", "--with-needs", "libamdhip64-6"],
     "rocblas-7.2": ["experimental", "librocblas5=7.2*"],
 }
+# Toolchains for builds from source, and the whole matrix of them for the stage `source_builds`.
+NVCCS, GCCS = ["12.2"], [13]
+MORE_NVCCS = ["12.0", "12.1", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2"]
+MORE_GCCS, MORE_CLANGS = [9, 10, 11, 12, 14, 15, 16], [17, 19]
 CONDA_PACKAGE = {"llc": "llvm-tools", "ld.lld": "lld", "clang": "clang"}
 
 
@@ -142,13 +149,28 @@ def main(folder: Path, extras: list[str]) -> None:
             link(folder / f"llvm-{release}", system)
         else:
             wanted[f"llvm-{release}"] = [f"{CONDA_PACKAGE[p]}={release}" for p in programs]
-    for name in set(extras) - {"compilers", "amd_grid"}:
+    for name in set(extras) - {"compilers", "amd_grid", "source_builds"}:
         llvm = [name.replace("-", "="), "zlib", "zstd", "libxml2-devel"]
         wanted[name] = ["libabseil=20260107", "re2"] if name == "abseil" else llvm
     if "compilers" in extras:
         wanted["python-3.12"] = ["python=3.12", "pip"]
+    is_whole = "source_builds" in extras
+    for version in NVCCS + MORE_NVCCS * is_whole:
+        parts = ["cuda-nvcc-impl", "cuda-cudart-dev", "cuda-cccl", f"cuda-version={version}"]
+        wanted[f"nvcc-{version}"] = parts
+    for major in GCCS + MORE_GCCS * is_whole:
+        wanted[f"gcc-{major}"] = [f"gxx={major}", "sysroot_linux-64=2.28"]
+    for major in MORE_CLANGS * is_whole:
+        wanted[f"clang-{major}"] = [f"clangxx={major}"]
+    if is_whole and not (folder / "nvcc-11.8").exists():
+        subprocess.check_call([Path(__file__).with_name("fetch_nvcc_11.sh"), folder / "nvcc-11.8"])
+    if is_whole and not (folder / "hipcc").exists():
+        script = Path(__file__).with_name("fetch_debian.sh")
+        subprocess.check_call(
+            [script, folder / "hipcc", "experimental", "hipcc", "libc6", "libstdc++6", "libgcc-s1"]
+        )
     for name, version in (HIP | (MORE_HIP if "amd_grid" in extras else {})).items():
-        parts = ("hip-runtime-amd", "rocr-runtime", "rocm-comgr")
+        parts = ["hip-runtime-amd", "rocr-runtime", "rocm-comgr"]
         wanted[name] = [f"{part}={version}" for part in parts]
     for name, words in (DEBIAN | (MORE_DEBIAN if "amd_grid" in extras else {})).items():
         if not (folder / name).exists():

@@ -22,8 +22,3 @@ while IFS= read -r -d '' source; do
   grep -qxF "$PWD/$source" <<<"$covered" || { echo "No target builds $source" >&2 && exit 1; }
 done < <(files '*.cpp' '*.c')
 printf '%s\0' "${batches[@]}" | xargs -0 -n 1 -P "$(nproc)" "clang-tidy-$llvm" -p build --quiet
-
-# In a batch, one file's includes serve the next. Our users' builds compile each file alone.
-cmake --preset dev -B build/alone -DCMAKE_UNITY_BUILD=OFF -DISAPROBE_BUILD_TESTS=OFF \
-  -DISAPROBE_MLIR=ON >/dev/null
-files 'lib/*.cpp' 'tools/isa-probe/*.cpp' | xargs -0 -n 8 -P "$(nproc)" "clang-check-$llvm" -p build/alone

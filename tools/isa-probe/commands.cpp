@@ -159,7 +159,7 @@ int RunPlan(const Arguments& arguments, const Terminal& terminal) {
 
 int RunVerify(const Arguments& arguments, const Terminal& terminal) {
   return ShowJudged(doctor::Verify(MakeProber(arguments.options), arguments.query,
-                                   {arguments.run, "", arguments.framework}),
+                                   {arguments.run, "", arguments.framework, arguments.build}),
                     terminal);
 }
 
@@ -218,8 +218,16 @@ int RunEnv(const Arguments& arguments, const Terminal& terminal) {
     throw UsageError{
         {"bad-usage", "--arch-only prints variables", "Use it with --format sh or fish"}};
   }
+  if (arguments.build && (arguments.arch_only || arguments.flag_format)) {
+    throw UsageError{{"bad-usage", "--build prints all the variables of a build",
+                      "Use it with --format sh or fish, and without --arch-only"}};
+  }
   const Prober prober = MakeProber(arguments.options);
   const doctor::Query& query = arguments.query;
+  if (arguments.build) {
+    return ShowForShell(doctor::ExportVariables(prober, query, {/*build=*/true}), terminal,
+                        arguments.shell);
+  }
   if (arguments.arch_only) {
     return ShowForShell(doctor::ExportArchitectures(prober, query), terminal, arguments.shell);
   }
@@ -240,7 +248,7 @@ int RunEnv(const Arguments& arguments, const Terminal& terminal) {
 }
 
 int RunCheck(const Arguments& arguments, const Terminal& terminal) {
-  doctor::Requirements requirements{arguments.operands, arguments.frameworks};
+  doctor::Requirements requirements{arguments.operands, arguments.frameworks, {}, arguments.build};
   if (arguments.jax) requirements.frameworks.emplace_back("jax");
   Options options = arguments.options;
   // Here it may hold many snapshots, or be a folder of them. A pipe can be read only once.

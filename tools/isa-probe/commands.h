@@ -31,6 +31,7 @@ struct Arguments {
   std::vector<std::string> frameworks;  // check
   bool jax = false;                     // check
   std::string framework;                // verify
+  bool build = false;                   // check, env, verify
 };
 
 using Command = int(const Arguments& arguments, const Terminal& terminal);

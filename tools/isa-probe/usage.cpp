@@ -46,7 +46,8 @@ constexpr CommandInfo kCommands[] = {
      "isa-probe inspect libkernels.so --snapshot nodes/",
      "PATH", "Libraries, GPU binaries, wheels or folders"},
     {"env", RunEnv, "Print variables or flags that point other tools at the plan",
-     "  eval \"$(isa-probe env)\"\n  isa-probe env --gpu gfx942 --format clang"},
+     "  eval \"$(isa-probe env)\"\n  eval \"$(isa-probe env --build)\"\n  isa-probe env --gpu "
+     "gfx942 --format clang"},
     {"check", RunCheck, "Fail unless every requirement is met",
      "  isa-probe check --python .venv --gpu T4@535,H100@570\n  isa-probe check --require tma "
      "'cuda>=12.8,<13' 'glibc>=2.38'\n  isa-probe check --python "
@@ -320,6 +321,9 @@ void AddFlags(CLI::App& app, Command* run, Arguments& arguments) {
     app.add_flag("--share", arguments.share, "Short Markdown for a bug tracker");
   }
   if (is(RunVerify)) app.add_flag("--run", arguments.run, "Also run it on the GPU");
+  if (is(RunCheck) || is(RunEnv) || is(RunVerify)) {
+    app.add_flag("--build", arguments.build, "For a build from source, with nvcc or hipcc");
+  }
   if (is(RunEnv)) AddEnvOptions(app, arguments);
   if (is(RunCheck)) {
     app.add_option("--framework", arguments.frameworks, "Demand that it is installed and works")

@@ -14,6 +14,8 @@ from support import CLI, run
 
 SEEDS = int(os.environ.get("ISAPROBE_SEEDS", "96"))
 PARTS = 2
+# Each of these once passed falsely, in a way that the first seeds do not show.
+RARE = [997, 1055, 1158, 1192, 1317, 2761]
 
 
 @pytest.mark.parametrize("part", range(PARTS))
@@ -21,7 +23,7 @@ def test_no_false_pass_and_no_false_failure(part, tmp_path):
     tools = Tools(tmp_path)
     tally = collections.Counter()
     wrong = []
-    for seed in range(part, SEEDS, PARTS):
+    for seed in {*range(part, SEEDS, PARTS), *RARE[part::PARTS]}:
         root = tmp_path / str(seed)
         case = Case(seed, root, tools)
         works = case.works()

@@ -15,7 +15,9 @@
 #include "lib/core/support/containers.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
+#include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/process.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -165,6 +167,40 @@ std::string LibrarySearch::Find(const std::string& name, const OwnFolders& folde
   return found.empty() && search_.HasSysroot() && !is_image_ && MatchesAny(name, kSystemLibraries)
              ? FindInSystem(name, machine, "/")
              : found;
+}
+
+std::string LibrarySearch::OtherReleaseOf(const std::string& name) const {
+  const std::size_t number = name.find(".so.");
+  if (number == std::string::npos || absl::StrContains(name, '/')) return "";
+  for (const std::string& folder : DefaultFolders(MachineName())) {
+    const std::vector<std::string> releases =
+        Glob(search_.System(folder), name.substr(0, number) + ".so.*");
+    if (!releases.empty() && BaseName(releases.back()) != name) return releases.back();
+  }
+  return "";
+}
+
+std::string MissingLibraryOf(const std::string& program, Search& search) {
+  LibrarySearch libraries(search);
+  std::set<std::string> seen;
+  std::vector<std::pair<std::string, std::vector<std::string>>> files = {{RealPath(program), {}}};
+  for (std::size_t next = 0; next < files.size(); ++next) {
+    const auto& file = libraries.Read(files[next].first);
+    if (!file.ok()) continue;
+    const OwnFolders folders = libraries.FoldersOf(**file, files[next].first, files[next].second);
+    for (const std::string& name : (*file)->needed) {
+      if (!seen.insert(name).second) continue;
+      const std::string path = libraries.Find(name, folders, (*file)->machine);
+      if (!path.empty()) {
+        files.emplace_back(path, folders.rpath);
+        continue;
+      }
+      const std::string other = libraries.OtherReleaseOf(name);
+      return Printable(absl::StrCat("needs ", name, ", which the loader does not find",
+                                    other.empty() ? "" : "; this system has ", other));
+    }
+  }
+  return "";
 }
 
 std::string FirstFileIn(const std::vector<std::string>& folders, const std::string& name) {

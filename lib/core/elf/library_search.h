@@ -37,6 +37,9 @@ class LibrarySearch {
   // The library `name` for this CPU, or "". A damaged one is found, as the loader stops at it.
   std::string Find(const std::string& name, const OwnFolders& folders, const std::string& machine);
 
+  // The system's copy of `name` that has another number, or "".
+  std::string OtherReleaseOf(const std::string& name) const;
+
   // The entries of LD_PRELOAD and /etc/ld.so.preload.
   const std::vector<std::string>& preloads() const { return preloads_; }
   // Whether LD_LIBRARY_PATH has a relative entry. An empty one is nearly always a slip, and is not.
@@ -64,6 +67,9 @@ class LibrarySearch {
   std::map<std::string, std::multimap<std::string, std::string>> caches_;  // By root.
   std::map<std::string, absl::StatusOr<std::unique_ptr<ElfLibrary>>> read_;
 };
+
+// Why the loader would not start `program`, as in "needs libxml2.so.2, which ...", or "".
+std::string MissingLibraryOf(const std::string& program, Search& search);
 
 // The first of `folders` that has the file `name`, joined to it, or "".
 std::string FirstFileIn(const std::vector<std::string>& folders, const std::string& name);

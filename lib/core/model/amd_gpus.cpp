@@ -54,7 +54,7 @@ constexpr AmdGpu kAmdGpus[] = {
     {"gfx1151", 0x4a, "gfx11-generic", "", Waves::k32Or64},
     {"gfx1152", 0x55, "gfx11-generic", "", Waves::k32Or64},
     {"gfx1153", 0x58, "gfx11-generic", "", Waves::k32Or64},
-    {"gfx1154", 0x57, "", "", Waves::k32Or64},
+    {"gfx1154", 0x57, "gfx11-generic", "", Waves::k32Or64},
     {"gfx1170", 0x5d, "gfx11-7-generic", "", Waves::k32Or64},
     {"gfx1171", 0x5e, "gfx11-7-generic", "", Waves::k32Or64},
     {"gfx1172", 0x5c, "gfx11-7-generic", "", Waves::k32Or64},

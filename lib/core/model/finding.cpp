@@ -101,9 +101,7 @@ const Finding* FindFinding(const std::vector<Finding>& findings, Code code) {
 }
 
 void SayOnce(std::vector<Finding>& findings, Finding finding) {
-  const auto same = [&](const Finding& old) {
-    return old.code == finding.code && old.message == finding.message;
-  };
+  const auto same = [&](const Finding& old) { return old.identity() == finding.identity(); };
   if (absl::c_none_of(findings, same)) findings.push_back(std::move(finding));
 }
 

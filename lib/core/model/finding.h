@@ -26,6 +26,10 @@ struct Finding {
   std::string unlisted_code = {};
   // The libraries, symbols and files that it is about, by which an error message can be tied to it.
   std::vector<std::string> names = {};
+
+  // Equal for two that say the same, so that it is said once.
+  using Identity = std::pair<Code, std::string>;
+  Identity identity() const { return {code, message}; }
 };
 
 // An error whose status code follows from the severity of `code`, and whose message is `cause`.

@@ -8,9 +8,11 @@
 #include "absl/algorithm/container.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
+#include "isaprobe/subprocess.h"
 #include "lib/core/amd/probe/device_libs.h"
 #include "lib/core/amd/probe/devices.h"
 #include "lib/core/amd/probe/discovery.h"
+#include "lib/core/elf/library_search.h"
 #include "lib/core/llvm/subtargets.h"
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
@@ -23,6 +25,8 @@
 #include "lib/core/session/around.h"
 #include "lib/core/session/host.h"
 #include "lib/core/support/containers.h"
+#include "lib/core/support/unicode.h"
+#include "lib/core/system/programs.h"
 #include "lib/core/vendors/negotiate.h"
 #include "lib/core/vendors/providers.h"
 
@@ -227,6 +231,16 @@ void Session::AskTools(const Provider& provider, const std::vector<Program*>& to
   provider.Ask(hurried, inventory_.llvm, patience_);
   for (Program* tool : hurried) {
     if (tool->interrupted) tool->problem = hurried_[tool->path];
+  }
+  // lld's version is read from its file, which does not show that it starts. It links libraries of
+  // the system that it was built on. If one seems to be missing, the loader has the last word.
+  for (Program* tool : tools) {
+    if (!tool->Is(kLld) || !tool->Usable()) continue;
+    const std::string missing = MissingLibraryOf(tool->path, search_);
+    if (!missing.empty() &&
+        !RunTool(Question({tool->path, "--version"}, options_.timeout)).status.ok()) {
+      tool->problem = absl::StrCat(Printable(tool->path), " cannot start: it ", missing);
+    }
   }
 }
 

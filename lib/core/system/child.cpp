@@ -18,6 +18,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "lib/core/system/files.h"
 
 namespace isaprobe::internal {
@@ -87,8 +88,8 @@ int OpenMemoryFile(const std::string& content, int& descriptor) {
   return lseek(descriptor, 0, SEEK_SET) == 0 ? 0 : errno;
 }
 
-int Spawn(const std::string& program, const std::vector<std::string>& args, const int (&streams)[3],
-          pid_t& pid) {
+int Spawn(const std::string& program, const std::vector<std::string>& args,
+          const std::map<std::string, std::string>* chosen, const int (&streams)[3], pid_t& pid) {
   posix_spawn_file_actions_t actions;
   if (const int error = posix_spawn_file_actions_init(&actions)) return error;
   const absl::Cleanup free_actions = [&] { posix_spawn_file_actions_destroy(&actions); };
@@ -116,8 +117,16 @@ int Spawn(const std::string& program, const std::vector<std::string>& args, cons
   for (const std::string& arg : args) argv.push_back(const_cast<char*>(arg.c_str()));
   argv.push_back(nullptr);
   std::vector<char*> variables = {const_cast<char*>("LC_ALL=C")};
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (!absl::StartsWith(*entry, "LC_ALL=")) variables.push_back(*entry);
+  std::vector<std::string> entries;
+  if (chosen != nullptr) {
+    for (const auto& [name, value] : *chosen) {
+      if (name != "LC_ALL") entries.push_back(absl::StrCat(name, "=", value));
+    }
+    for (std::string& entry : entries) variables.push_back(entry.data());
+  } else {
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+      if (!absl::StartsWith(*entry, "LC_ALL=")) variables.push_back(*entry);
+    }
   }
   variables.push_back(nullptr);
   return posix_spawn(&pid, program.c_str(), &actions, &attributes, argv.data(), variables.data());
@@ -125,7 +134,7 @@ int Spawn(const std::string& program, const std::vector<std::string>& args, cons
 
 }  // namespace
 
-int Child::Start(const std::string& program) {
+int Child::Start(const std::string& program, const std::map<std::string, std::string>* variables) {
   ReapLateChildren();
   int input = -1;
   int out_writer = -1;
@@ -139,7 +148,9 @@ int Child::Start(const std::string& program) {
   if (error == 0) error = OpenPipe(out_, out_writer);
   if (error == 0) error = OpenPipe(err_, err_writer);
   pid_t pid = -1;
-  if (error == 0) error = Spawn(program, call_->argv, {input, out_writer, err_writer}, pid);
+  if (error == 0) {
+    error = Spawn(program, call_->argv, variables, {input, out_writer, err_writer}, pid);
+  }
   if (error != 0) return error;
 
   pid_ = pid;

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,8 @@ class Child {
   // `call` and `result` must outlive this object.
   Child(const ToolCall& call, ToolResult& result) : call_(&call), result_(&result) {}
 
-  // Returns 0 or an errno.
-  int Start(const std::string& program);
+  // Returns 0 or an errno. With null `variables`, the tool gets this process's.
+  int Start(const std::string& program, const std::map<std::string, std::string>* variables);
 
   // Adds what to wait for, and returns the latest time to call Advance().
   Clock::time_point Watch(std::vector<pollfd>& descriptors) const;

@@ -5,11 +5,14 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/support/paths.h"
+#include "lib/core/support/status_macros.h"
 #include "lib/core/system/files.h"
 
 namespace isaprobe::internal {
@@ -23,12 +26,11 @@ absl::Status CannotWrite(const std::string& path, int error) {
 }  // namespace
 
 InputFolder::~InputFolder() {
-  for (const std::string& file : files_) unlink(file.c_str());
-  if (!folder_.empty()) rmdir(folder_.c_str());
+  std::error_code ignored;
+  if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
 }
 
-absl::StatusOr<std::string> InputFolder::Add(absl::string_view content,
-                                             absl::string_view extension) {
+absl::StatusOr<std::string> InputFolder::Path() {
   if (folder_.empty()) {
     const std::string chosen(absl::NullSafeStringView(std::getenv("TMPDIR")));
     const std::string parent = chosen.empty() ? "/tmp" : AbsolutePath(chosen);
@@ -36,10 +38,15 @@ absl::StatusOr<std::string> InputFolder::Add(absl::string_view content,
     if (mkdtemp(folder.data()) == nullptr) return CannotWrite(parent, errno);
     folder_ = folder;
   }
-  std::string path = absl::StrCat(folder_, "/input-", files_.size() + 1, extension);
+  return folder_;
+}
+
+absl::StatusOr<std::string> InputFolder::Add(absl::string_view content,
+                                             absl::string_view extension) {
+  ISAPROBE_RETURN_IF_ERROR(Path().status());
+  std::string path = absl::StrCat(folder_, "/input-", ++count_, extension);
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (descriptor < 0) return CannotWrite(path, errno);
-  files_.push_back(path);
   int error = WriteAll(descriptor, content);
   if (close(descriptor) != 0 && error == 0) error = errno;
   if (error != 0) return CannotWrite(path, error);

@@ -85,12 +85,13 @@ absl::Status Describe(const ToolCall& call, const ToolResult& result) {
 }
 
 // Returns false if the call should wait for a running one to free resources.
-bool StartOrDefer(const ToolCall& call, ToolResult& result, std::list<Child>& running) {
+bool StartOrDefer(const ToolCall& call, const std::map<std::string, std::string>* variables,
+                  ToolResult& result, std::list<Child>& running) {
   const std::string program = ResolveProgram(call.argv);
   const bool has_nul = absl::c_any_of(
       call.argv, [](const std::string& arg) { return absl::StrContains(arg, '\0'); });
   Child& child = running.emplace_back(call, result);
-  const int error = has_nul ? EINVAL : (IsAskedToStop() ? EINTR : child.Start(program));
+  const int error = has_nul ? EINVAL : (IsAskedToStop() ? EINTR : child.Start(program, variables));
   if (error == 0) return true;
   child.Stop();
   running.pop_back();
@@ -110,7 +111,8 @@ void WaitForAny(const std::list<Child>& running) {
   poll(descriptors.data(), descriptors.size(), std::max(0, static_cast<int>(wait.count())));
 }
 
-std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count) {
+std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count,
+                               const std::map<std::string, std::string>* variables = nullptr) {
   const NoCancellation whole;
   std::vector<ToolResult> results(count);
   std::list<Child> running;
@@ -119,7 +121,7 @@ std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count) {
   };
   for (std::size_t next = 0; next < count || !running.empty();) {
     while (next < count && running.size() < kMaxSideBySide &&
-           StartOrDefer(calls[next], results[next], running)) {
+           StartOrDefer(calls[next], variables, results[next], running)) {
       ++next;
     }
     if (!running.empty()) WaitForAny(running);
@@ -136,8 +138,9 @@ std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count) {
 
 }  // namespace
 
-std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls) {
-  return RunAll(calls.data(), calls.size());
+std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls,
+                                 const std::map<std::string, std::string>* variables) {
+  return RunAll(calls.data(), calls.size(), variables);
 }
 
 bool IsAskedToStop() { return stop_flag != nullptr && *stop_flag != 0; }

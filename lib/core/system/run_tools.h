@@ -3,6 +3,7 @@
 #ifndef ISAPROBE_LIB_CORE_SYSTEM_RUN_TOOLS_H_
 #define ISAPROBE_LIB_CORE_SYSTEM_RUN_TOOLS_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,10 @@
 
 namespace isaprobe::internal {
 
-// As RunTool() for each call. A call's deadline runs from its own start.
-std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls);
+// As RunTool() for each call. A call's deadline runs from its own start. `variables`, if given,
+// replace this process's.
+std::vector<ToolResult> RunTools(const std::vector<ToolCall>& calls,
+                                 const std::map<std::string, std::string>* variables = nullptr);
 
 // From now on, this thread kills its tools and starts no more once `*flag` is not 0. Null undoes
 // it.

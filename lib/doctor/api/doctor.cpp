@@ -18,6 +18,7 @@
 #include "lib/doctor/commands/check/check.h"
 #include "lib/doctor/commands/common/query.h"
 #include "lib/doctor/commands/compile/compile.h"
+#include "lib/doctor/commands/exports/build_exports.h"
 #include "lib/doctor/commands/exports/exports.h"
 #include "lib/doctor/commands/exports/flags.h"
 #include "lib/doctor/commands/fleet/fleet.h"
@@ -26,6 +27,7 @@
 #include "lib/doctor/commands/report/diff.h"
 #include "lib/doctor/commands/report/report.h"
 #include "lib/doctor/commands/verify/verify.h"
+#include "lib/doctor/commands/verify/verify_build.h"
 #include "lib/doctor/commands/verify/verify_framework.h"
 #include "lib/doctor/read/machines/machines.h"
 #include "lib/doctor/read/records/machine.h"
@@ -62,9 +64,12 @@ absl::StatusOr<Checks> Check(const Prober& prober, const Query& query,
       prober, [&](Session& session) { return internal::Check(session, query, requirements); });
 }
 
-absl::StatusOr<Exports> ExportVariables(const Prober& prober, const Query& query) {
-  return AskSession(prober,
-                    [&](Session& session) { return internal::ExportVariables(session, query); });
+absl::StatusOr<Exports> ExportVariables(const Prober& prober, const Query& query,
+                                        const ExportOptions& options) {
+  return AskSession(prober, [&](Session& session) {
+    return (options.build ? internal::ExportBuildVariables : internal::ExportVariables)(session,
+                                                                                        query);
+  });
 }
 
 absl::StatusOr<Exports> ExportArchitectures(const Prober& prober, const Query& query) {
@@ -80,6 +85,7 @@ absl::StatusOr<Flags> ExportFlags(const Prober& prober, FlagFormat format, const
 absl::StatusOr<Verifications> Verify(const Prober& prober, const Query& query,
                                      const VerifyOptions& options) {
   return AskSession(prober, [&](Session& session) {
+    if (options.build) return internal::VerifyBuild(session, query, options);
     return (options.framework.empty() ? internal::Verify : internal::VerifyFramework)(
         session, query, options);
   });

@@ -16,12 +16,14 @@
 #include "isaprobe/plan.h"
 #include "isaprobe/prober.h"
 #include "lib/core/model/finding.h"
+#include "lib/core/model/gpu.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/containers.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/strings.h"
 #include "lib/doctor/advise/advise.h"
 #include "lib/doctor/commands/common/describe.h"
+#include "lib/doctor/commands/common/toolchain_choice.h"
 #include "lib/doctor/judge/evaluate/evaluate.h"
 #include "lib/doctor/judge/evaluate/evaluation.h"
 #include "lib/doctor/judge/evaluate/lines.h"
@@ -60,6 +62,7 @@ absl::StatusOr<Asked> AskedOf(const Options& options, const doctor::Query& query
                             !options.device_libs.empty();
   asked.plans = names_a_tool ? Asked::Plans::kAlways : Asked::Plans::kIfDemanded;
   asked.python = options.python;
+  asked.builds = requirements.build;
   return asked;
 }
 
@@ -86,7 +89,7 @@ class Collector {
     const std::string gpu = line.gpu ? line.gpu->Name() : "";
     const std::string label = gpu.empty() ? "" : gpu + machine.suffix;
     const auto [known, is_new] =
-        results_.try_emplace({line.grade, label, line.finding.message}, checks_.results.size());
+        results_.try_emplace({line.grade, label, line.finding.identity()}, checks_.results.size());
     if (is_new) {
       Note note = Worded(line.finding, audience_);
       if (!label.empty()) note.message = absl::StrCat(label, ": ", note.message);
@@ -101,7 +104,7 @@ class Collector {
   const Audience audience_;
   doctor::Checks checks_;
   // Indices in `checks_`.
-  std::map<std::tuple<Graded::Grade, std::string, std::string>, std::size_t> results_;
+  std::map<std::tuple<Graded::Grade, std::string, Finding::Identity>, std::size_t> results_;
   std::map<std::pair<std::string, std::string>, std::size_t> packages_;
 };
 
@@ -112,6 +115,9 @@ absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& quer
   ISAPROBE_ASSIGN_OR_RETURN(const Asked asked, AskedOf(session.options(), query, requirements));
   ISAPROBE_ASSIGN_OR_RETURN(std::vector<Machine> machines,
                             MachinesOf(session, query, requirements.fleet));
+  AddSourceBuilds(session,
+                  requirements.build ? VendorsToBuildFor(session, machines) : std::vector<Vendor>(),
+                  machines);
   ISAPROBE_ASSIGN_OR_RETURN(Evaluation evaluation, Evaluate(std::move(machines), asked));
   Advise(evaluation);
   Collector collector(session.audience());

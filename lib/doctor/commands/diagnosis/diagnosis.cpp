@@ -1,5 +1,6 @@
 #include "lib/doctor/commands/diagnosis/diagnosis.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
@@ -28,6 +29,7 @@
 #include "lib/doctor/advise/installers.h"
 #include "lib/doctor/advise/other_builds.h"
 #include "lib/doctor/commands/common/describe.h"
+#include "lib/doctor/commands/common/toolchain_choice.h"
 #include "lib/doctor/commands/diagnosis/clues.h"
 #include "lib/doctor/commands/diagnosis/error_text.h"
 #include "lib/doctor/commands/diagnosis/evidence.h"
@@ -36,6 +38,7 @@
 #include "lib/doctor/commands/diagnosis/pasted_machine.h"
 #include "lib/doctor/commands/diagnosis/suspects.h"
 #include "lib/doctor/judge/evaluate/evaluation.h"
+#include "lib/doctor/judge/evaluate/source_builds.h"
 #include "lib/doctor/judge/verdict/verdict.h"
 #include "lib/doctor/read/machines/machines.h"
 #include "lib/doctor/read/packages/installation.h"
@@ -133,7 +136,7 @@ class Investigation {
     if (found.causes.empty()) found.causes.push_back(Guess());
     for (const Fault& fault : faults_) {
       const bool is_worth_telling = fault.is_certain || fault.finding.code != Code::kFrameworkUnfit;
-      if (blamed_.count(fault.finding.message) == 0 && is_worth_telling) {
+      if (blamed_.count(fault.finding.identity()) == 0 && is_worth_telling) {
         found.faults.push_back(fault.finding);
       }
     }
@@ -227,16 +230,52 @@ class Investigation {
     return JudgeMachine(std::move(machine));
   }
 
+  // The first fault with one of these codes that a build from source has here, or with none any.
+  std::optional<Finding> BuildFault(const std::vector<std::string>& codes, std::vector<Gpu> gpus) {
+    if (!installation_) return std::nullopt;
+    const bool is_of_hip =
+        FindPhrase(plain_, "hipcc|rocm|gfx|offload-arch|hip_runtime").has_value();
+    const auto is_of_other_vendor = [&](const Gpu& gpu) {
+      return (gpu.gfx() != nullptr) != is_of_hip;
+    };
+    gpus.erase(std::remove_if(gpus.begin(), gpus.end(), is_of_other_vendor), gpus.end());
+    std::vector<Machine> machines = {judged_.machine};
+    machines[0].gpus = std::move(gpus);
+    AddSourceBuilds(installation_->session(), {is_of_hip ? Vendor::kAmd : Vendor::kNvidia},
+                    machines);
+    JudgedMachine result{machines[0]};
+    BuildsJudge(machines).AddLines(result);
+    for (Line& line : result.lines) {
+      const bool fits = codes.empty()
+                            ? line.grade == Graded::Grade::kFail
+                            : Contains(codes, absl::StrCat("build:", NameOf(line.finding.code)));
+      if (!fits) continue;
+      SpeakInstaller(*judged_.machine.environment, line.finding.remedy);
+      return line.finding;
+    }
+    return std::nullopt;
+  }
+
+  // Other compilers than nvcc and hipcc have some of the same errors.
+  bool IsOfABuild() const {
+    return FindPhrase(plain_, "nvcc|hipcc|clang|cpp_extension|cmake|tmpxft|ninja|building wheel")
+        .has_value();
+  }
+
   std::optional<Finding> Culprit(const KnownError& error, const Evidence& evidence) {
-    // A framework's ptxas has no part in the errors of these.
-    const bool of_target = error.code == Code::kTargetNotDefined;
-    if (of_target && evidence.Says("nvcc fatal")) return std::nullopt;
     std::vector<Gpu> gpus = error.about_the_device ? gpus_ : std::vector<Gpu>();
     for (const std::optional<Gpu>& gpu : {evidence.nvidia, evidence.amd}) {
       if (gpu) AddOnce(gpus, *gpu);
     }
-    const std::vector<Fault> faults = gpus == gpus_ ? faults_ : FaultsOf(JudgedOn(gpus));
     const std::vector<std::string> codes = SplitOn(error.faults, " ");
+    if (absl::StrContains(error.faults, "build:") &&
+        (error.explain == nullptr ? !evidence.Says("nvrtc") : IsOfABuild())) {
+      if (std::optional<Finding> fault = BuildFault(codes, gpus)) return fault;
+    }
+    // A framework's ptxas has no part in the errors of these.
+    const bool of_target = error.code == Code::kTargetNotDefined;
+    if (of_target && evidence.Says("nvcc fatal")) return std::nullopt;
+    const std::vector<Fault> faults = gpus == gpus_ ? faults_ : FaultsOf(JudgedOn(gpus));
     const bool is_loaders = error.code == Code::kLibraryNotLoaded;
     const bool names_a_thing = is_loaders && (!clues_.missing.empty() || !clues_.symbols.empty());
     const bool names_a_framework = absl::c_any_of(
@@ -293,7 +332,7 @@ class Investigation {
       if (fault->code == Code::kNoKernels && !evidence.nvidia) {
         fault->remedy.AddSentence(AmdWorkarounds(evidence));
       }
-      blamed_.insert(fault->message);
+      blamed_.insert(fault->identity());
       return {error.code, fault->message,
               fault->remedy.empty() && error.remedy != nullptr ? error.remedy : fault->remedy};
     }
@@ -322,17 +361,19 @@ class Investigation {
       const bool is_linked = is_of_gpus || pasted_ || Nearness(fault) > 0 || SharesAName(fault);
       return fault.is_certain && is_linked ? std::optional(0) : std::nullopt;
     });
-    if (best == nullptr) {
+    std::optional<Finding> cause =
+        FindPhrase(plain_, "nvcc|hipcc|cpp_extension") ? BuildFault({}, gpus_) : std::nullopt;
+    if (!cause && best != nullptr) cause = best->finding;
+    if (!cause) {
       return {Code::kUnknownError,
               "this is none of the errors that isa-probe knows, and nothing on this machine "
               "explains it",
               "Give more of the log, such as the whole traceback, or name the program that failed"};
     }
-    blamed_.insert(best->finding.message);
+    blamed_.insert(cause->identity());
     return {Code::kLikelyCause,
-            "the message is not one that we know, but its likely cause is that " +
-                best->finding.message,
-            best->finding.remedy};
+            "the message is not one that we know, but its likely cause is that " + cause->message,
+            cause->remedy};
   }
 
   std::vector<Gpu> gpus_;
@@ -346,7 +387,7 @@ class Investigation {
   std::optional<Installation> installation_;  // Unset if the machine is not at hand.
   std::vector<Fault> faults_;
   std::vector<Fault> suspects_;
-  std::set<std::string> blamed_;
+  std::set<Finding::Identity> blamed_;
 };
 
 }  // namespace

@@ -83,6 +83,9 @@ std::vector<std::string> ReleasesOf(const Evidence& evidence, const std::string&
   for (const Framework& framework : evidence.environment.frameworks) {
     for (const auto& [name, path] : framework.bindings.paths) consider(path);
   }
+  for (const Package& package : evidence.environment.packages) {
+    for (const auto& [name, path] : package.bindings.paths) consider(path);
+  }
   for (const ToolList list : kToolLists) {
     for (const Program& tool : evidence.inventory.Tools(list)) consider(tool.path);
   }
@@ -93,7 +96,15 @@ std::vector<std::string> ReleasesOf(const Evidence& evidence, const std::string&
       for (const char* name : {"lib", "lib64"}) folders.push_back(JoinPath(root.path, name));
     }
   }
-  folders.push_back(evidence.installation->search().System("/usr/" ISAPROBE_MULTIARCH_LIB));
+  for (const Place& prefix : evidence.installation->search().PackagePrefixes()) {
+    folders.push_back(JoinPath(prefix.path, "lib"));
+  }
+  for (const char* folder : {"/usr/" ISAPROBE_MULTIARCH_LIB, "/usr/lib64"}) {
+    folders.push_back(evidence.installation->search().System(folder));
+  }
+  for (const auto& [name, package] : evidence.installation->chosen()) {
+    for (const ListedFile& file : package->compiled) consider(file.path);
+  }
   for (const std::string& folder : folders) absl::c_for_each(Glob(folder, pattern), consider);
   return paths;
 }
@@ -298,6 +309,10 @@ Explanation LibraryNotLoaded(const Evidence& evidence) {
     }
     return {absl::StrCat(message, ", which is part of CUDA ", *major),
             {InstallLibrary(library, *major), ", and add its lib folder to LD_LIBRARY_PATH"}};
+  }
+  if (!releases.empty()) {
+    return {absl::StrCat(message, "; this system has only ", Printable(releases.back())),
+            kOtherReleaseRemedy};
   }
   if (!FirstGroup(library, "^(lib(?:cu[^r]|cura|nv|nccl|npp|torch|c10)|a library)")) {
     return {message + ", which is no part of CUDA or ROCm", SystemLibraryRemedy(library)};

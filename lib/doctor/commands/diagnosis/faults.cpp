@@ -19,9 +19,9 @@ namespace isaprobe::internal {
 std::vector<Fault> FaultsOf(const JudgedMachine& result) {
   const Inventory& inventory = result.machine.inventory;
   std::vector<Fault> faults;
-  std::set<std::string> said;
+  std::set<Finding::Identity> said;
   const auto add = [&](const Finding& finding, const std::string& package, bool is_certain) {
-    if (said.insert(finding.message).second) faults.push_back({finding, package, is_certain});
+    if (said.insert(finding.identity()).second) faults.push_back({finding, package, is_certain});
   };
   for (const Finding& note : inventory.devices.notes) {
     add(note, "", inventory.devices.visible.empty());

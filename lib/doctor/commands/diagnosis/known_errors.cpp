@@ -17,10 +17,15 @@
 namespace isaprobe::internal {
 namespace {
 
+constexpr char kChooseTools[] =
+    "On the machine that failed, eval \"$(isa-probe env --build)\" picks tools that go together, "
+    "or says what to install";
+
 // The phrases are from the tools' own tables of error strings, their sources, and public reports.
 constexpr KnownError kKnownErrors[] = {
     // ptxas, nvcc, NVRTC, libNVVM, nvJitLink, nvlink, LLVM and clang
-    {Code::kUnsupportedPtxVersion, "unsupported .version", "tool-unfit", UnsupportedVersion},
+    {Code::kUnsupportedPtxVersion, "unsupported .version", "build:headers-unfit tool-unfit",
+     UnsupportedVersion},
     {Code::kPtxDoesNotFitTarget,
      "cannot be compiled for architecture|cannot be compiled to future architecture|cannot be "
      "compiled to different sm-family|is higher than default sm version",
@@ -33,8 +38,8 @@ constexpr KnownError kKnownErrors[] = {
      "for option 'gpu-name'|unsupported .target|unsupported gpu architecture 'compute|unsupported "
      "gpu architecture 'sm_|invalid value for --gpu-architecture|is an unsupported option|for "
      "option 'arch'|ptxas does not support cc|ptxas too old|is not supported by ptxas",
-     "gpu-unsupported tool-unfit", TargetNotDefined},
-    {Code::kTargetNotDefined, "unknown cuda arch", "no-kernels", nullptr,
+     "build:tool-unfit gpu-unsupported tool-unfit", TargetNotDefined},
+    {Code::kTargetNotDefined, "unknown cuda arch", "build:framework-unfit no-kernels", nullptr,
      "this torch is older than the GPU, so it cannot build an extension for it",
      "Install a newer torch, or take that GPU out of TORCH_CUDA_ARCH_LIST"},
     {Code::kTargetNotDefined, "nvrtc_error_invalid_option", "gpu-unsupported tool-unfit", nullptr,
@@ -44,7 +49,7 @@ constexpr KnownError kKnownErrors[] = {
      "not a recognized processor|not a recognised processor|unrecognized processor|unrecognised "
      "processor|invalid target id|unsupported hip gpu arch|unsupported cuda gpu "
      "arch|computecapability not supported|unsupported target: 'gfx|unsupported amdgpu version",
-     "gpu-unsupported", UnrecognizedProcessor},
+     "build:tool-unfit gpu-unsupported", UnrecognizedProcessor},
     {Code::kUnsupportedOperation,
      "cannot select: intrinsic|not supported on .target|requires .target sm_|not supported in this "
      "architecture|only supported on compute capability|not supported on cuda arch",
@@ -56,15 +61,15 @@ constexpr KnownError kKnownErrors[] = {
      "libdevice not found|find libdevice|libdevice is required|missing libdevice", "no-assembler",
      NoLibdevice, nullptr, nullptr, true},
     {Code::kRocmDeviceLibraryNotFound,
-     "rocm device library|bitcode module not found|bitcode module is required|bitcode path", "",
-     NoRocmLibrary},
+     "rocm device library|bitcode module not found|bitcode module is required|bitcode path",
+     "build:no-bitcode", NoRocmLibrary},
     {Code::kBitcodeTooNew, "unknown attribute kind|invalid attribute group entry|(producer: 'llvm",
-     "", BitcodeTooNew},
+     "build:bitcode-too-new", BitcodeTooNew},
     {Code::kLinkerTooOld, "newer than toolkit", "", LinkerTooOld},
     {Code::kToolNotFound,
      "find ld.lld|ld.lld not found|executable \"lld\" doesn't exist|executable \"ld.lld\" doesn't "
      "exist",
-     "no-linker", NoLld},
+     "build:no-linker no-linker", NoLld},
     {Code::kToolNotFound,
      "cannot find ptxas|invoke ptxas|launch ptxas|suitable version of ptxas|no ptx compilation "
      "provider|ptxas: not found|ptxas: command not found",
@@ -72,8 +77,10 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kToolNotFound,
      "cuda_home environment variable is not set|nvcc: not found|nvcc: command not "
      "found|cuda/bin/nvcc: no such file|directory: '/usr/local/cuda/bin/nvcc'|directory: "
-     "'nvcc'|nvcc was not found|could not find nvcc|no cmake_cuda_compiler",
-     "", nullptr, "the build needs nvcc, which pip's packages for CUDA 12 do not have",
+     "'nvcc'|nvcc was not found|could not find nvcc|no cmake_cuda_compiler|cicc: not found|hipcc: "
+     "not found|hipcc: command not found|rocm_home environment variable is not set",
+     "build:no-compiler", nullptr,
+     "the build needs nvcc, which pip's packages for CUDA 12 do not have",
      "Install the toolkit of the framework's CUDA release, as with conda install -c conda-forge "
      "cuda-nvcc, and set CUDA_HOME to it"},
     {Code::kToolkitRefused, "triton only support cuda", "tool-unfit", nullptr,
@@ -85,34 +92,56 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kToolkitRefused,
      "does not match the version torch was compiled with|mismatches the version that was used to "
      "compile pytorch|used to compilepytorch",
-     "", nullptr, "the toolkit in CUDA_HOME or on PATH is of another CUDA release than torch",
+     "build:tool-unfit", nullptr,
+     "the toolkit in CUDA_HOME or on PATH is of another CUDA release than torch",
      "Point CUDA_HOME at a toolkit of the release in torch.version.cuda, or install a torch for "
      "the toolkit's"},
     {Code::kToolkitRefused, "compiled with different cuda", "pin-unmet library-missing", nullptr,
      "an extension is built for another CUDA release than torch",
      "Install the two together, from one index"},
-    {Code::kHostCompiler, "unsupported gnu version|unsupported clang version", "", nullptr,
-     "the C++ compiler is newer than this nvcc accepts",
-     "Name an older one with -ccbin or CUDAHOSTCXX, or use a newer CUDA"},
+    {Code::kToolkitRefused,
+     "toolkit headers are incompatible|macro \"__cudalaunch|macro '__cudalaunch",
+     "headers-unfit build:headers-unfit", nullptr,
+     "nvcc and the CUDA headers that it found are of different releases",
+     "Install nvidia-cuda-nvcc, nvidia-cuda-crt and nvidia-nvvm in the release of "
+     "nvidia-cuda-runtime"},
     {Code::kHostCompiler,
-     "parameter packs not expanded with '...'|identifier \"_float|identifier \"__builtin_", "",
-     nullptr, "nvcc cannot read the headers of a C++ compiler that is newer than it is",
-     "Use a newer CUDA, or name an older g++ with -ccbin or CUDAHOSTCXX"},
+     "unsupported gnu version|unsupported clang version|is greater than the maximum required "
+     "version by cuda",
+     "build:host-compiler", nullptr, "the C++ compiler is newer than this nvcc accepts",
+     kChooseTools},
+    {Code::kHostCompiler,
+     "parameter packs not expanded with '...'|identifier \"_float|identifier \"__builtin_",
+     "build:host-compiler", nullptr,
+     "nvcc cannot read the headers of a C++ compiler that is newer than it is", kChooseTools},
     {Code::kHostCompiler, "exception specification is incompatible with that of previous function",
-     "", nullptr, "this CUDA's headers declare math functions otherwise than a newer glibc does",
+     "build:host-compiler", nullptr,
+     "this CUDA's headers declare math functions otherwise than a newer glibc does",
      "Use a newer CUDA (13 for glibc 2.41), or build in a container with an older glibc"},
+    {Code::kHostCompiler,
+     "failed to preprocess host compiler properties|cannot execute 'cc1plus'|or later compatible "
+     "compiler is required|is not defined for option 'std'",
+     "build:host-compiler build:tool-unfit", nullptr,
+     "the C++ compiler is missing, or it or nvcc is too old for the C++ that is asked for",
+     kChooseTools},
     {Code::kHostCompiler,
      "'cmath' file not found|'cstdlib' file not found|could not find standard c++ header|"
      "find library -lstdc++|cannot find -lstdc++",
-     "", NoCxxHeaders},
+     "build:host-compiler", NoCxxHeaders},
     {Code::kHostCompiler,
      "source file \"vector_types.h|source file \"cuda|cuda_runtime.h: no such|cuda_runtime_api.h: "
-     "no such|"
-     "cuda_fp16.h: no such",
-     "", nullptr,
+     "no such|cuda_fp16.h: no such|nv/target: no such|thrust/complex.h: no such|cusparse.h: no "
+     "such|cublas_v2.h: no such|cusolverdn.h: no such|hip_runtime.h' file not found",
+     "build:header-missing", nullptr,
      "the compiler did not find CUDA's headers, which NVRTC and nvcc's wheels do not have",
      "Install nvidia-cuda-runtime-cu12, or for CUDA 13 nvidia-cuda-runtime; or set CUDA_PATH and "
      "CUDA_HOME to a whole toolkit"},
+    {Code::kHostCompiler,
+     "cannot find -lcudart|find library -lcudart|cannot find -lamdhip64|find library -lamdhip64",
+     "build:library-missing", nullptr,
+     "the toolkit has the runtime only under its numbered name, or in another folder than the "
+     "build expects",
+     kChooseTools},
     {Code::kHostCompiler, "failed to find c compiler", "no-c-compiler", nullptr,
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
     {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,

@@ -17,6 +17,7 @@ struct KnownError {
   Code code;
   const char* phrases;  // In the form of PlainErrorText(), and separated by '|'.
   // The codes of the faults that give this error. One that this machine has is its explanation.
+  // Those that start with "build:" are found by trying this machine's nvcc or hipcc.
   const char* faults;
   // Without such a fault: either a function, or what is usually so.
   Explain* explain;

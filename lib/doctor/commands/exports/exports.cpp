@@ -26,7 +26,6 @@
 #include "lib/core/model/sm_target.h"
 #include "lib/core/nvidia/negotiate/features.h"
 #include "lib/core/nvidia/negotiate/remedy.h"
-#include "lib/core/nvidia/probe/install.h"
 #include "lib/core/nvidia/probe/xla_flags.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/containers.h"
@@ -36,6 +35,7 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/search.h"
 #include "lib/doctor/commands/common/query.h"
+#include "lib/doctor/commands/exports/build_exports.h"
 #include "lib/doctor/commands/exports/framework_exports.h"
 #include "lib/doctor/judge/evaluate/plans.h"
 #include "lib/doctor/read/records/toolkit.h"
@@ -131,7 +131,8 @@ void AddXlaFlags(const std::string& data_dir, Search& search, Exports& exports) 
 }
 
 // Points XLA and CUDA builds at the folder that holds `ptxas`.
-void AddToolkit(const Tool& ptxas, Session& session, Exports& exports) {
+void AddToolkit(const Tool& ptxas, const std::vector<Gpu>& gpus, Session& session,
+                Exports& exports) {
   const std::optional<Toolkit> toolkit = ToolkitOf(session.inventory(), ptxas.path);
   if (!toolkit) {
     exports.Warn(Code::kExportIncomplete, absl::StrCat("XLA cannot be pointed at ", ptxas.path,
@@ -148,14 +149,13 @@ void AddToolkit(const Tool& ptxas, Session& session, Exports& exports) {
                  {"If it cannot: ", InstallPtxas(ptxas.version), ", and start from a new shell"});
     return;
   }
-  exports.variables.emplace_back("CUDA_HOME", root);
-  const std::string old = JoinPath(session.search().Variable("CUDA_HOME").value_or(""), "");
-  if (toolkit->has_nvcc || old == "/") return;
-  const std::optional<Toolkit> before = ToolkitOf(session.inventory(), JoinPath(old, "bin/ptxas"));
-  // With a pinned ptxas the old toolkit is no candidate, and only the disk can tell.
-  if (before ? before->has_nvcc : !session.from_snapshot() && CudaInstall(old).HasNvcc()) {
-    exports.Warn(Code::kExportIncomplete,
-                 "the new CUDA_HOME has no nvcc; a build that needs one should keep " + old);
+  if (const std::optional<Finding> objection = ObjectionToCudaHome(session, root, gpus)) {
+    exports.Warn(Code::kExportConflict,
+                 absl::StrCat("CUDA_HOME is left as it is, since with ", root, " there ",
+                              objection->message),
+                 "For a build from source, use isa-probe env --build");
+  } else {
+    exports.variables.emplace_back("CUDA_HOME", root);
   }
 }
 
@@ -208,7 +208,9 @@ void AddCudaTools(const std::vector<SmPlan>& plans, Session& session, Exports& e
     exports.Warn(Code::kExportIncomplete,
                  "the plan uses no ptxas, and no variable can tell XLA or Triton its PTX ISA");
   } else {
-    AddToolkit(ptxas, session, exports);
+    std::vector<Gpu> gpus;
+    for (const SmPlan& each : plans) gpus.emplace_back(each.gpu);
+    AddToolkit(ptxas, gpus, session, exports);
   }
 }
 

@@ -16,7 +16,6 @@
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
-#include "lib/core/model/inventory.h"
 #include "lib/core/model/tool_kind.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/status_macros.h"
@@ -35,7 +34,7 @@
 #include "lib/doctor/read/records/known_frameworks.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/picked_tool.h"
-#include "lib/doctor/read/records/toolkit.h"
+#include "lib/doctor/read/toolchains/candidates.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -67,20 +66,6 @@ std::string Harmed(const std::string& variable, const JudgedMachine& before,
       if (!on.verdict.failures.empty() &&
           (steered || (was != nullptr && was->verdict.failures.empty()))) {
         return old.Label();
-      }
-    }
-  }
-  return "";
-}
-
-// PyTorch builds its extensions with CUDA_HOME, and refuses one of another major.
-std::string TorchAgainst(const Machine& machine, const std::string& home) {
-  for (const Framework& torch : machine.environment->frameworks) {
-    if (torch.name != "torch" || torch.vendor != Vendor::kNvidia || !torch.runtime) continue;
-    for (const Assembler& ptxas : machine.inventory.assemblers) {
-      const std::optional<Toolkit> toolkit = ToolkitOf(machine.inventory, ptxas.path);
-      if (toolkit && toolkit->root == home && ptxas.version.major != torch.runtime->major) {
-        return "the extensions of " + torch.Label();
       }
     }
   }
@@ -125,9 +110,8 @@ absl::Status FitToFrameworks(Session& session, const std::vector<Gpu>& gpus, Var
         (!named_ptxas || (absl::StartsWith(name, "TRITON_") && !PicksATool(name, frameworks)))) {
       continue;
     }
-    std::string harmed = name == "CUDA_HOME" ? TorchAgainst(machine, variable.second) : "";
-    if (harmed.empty() && !session.from_snapshot() &&
-        (steers || name == "CUDA_HOME" || name == "LD_LIBRARY_PATH") &&
+    std::string harmed;
+    if (!session.from_snapshot() && (steers || name == "CUDA_HOME" || name == "LD_LIBRARY_PATH") &&
         search.Variable(name) != variable.second) {
       Search changed = search.With(name, variable.second);
       Installation installation(session, changed);

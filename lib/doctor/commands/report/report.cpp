@@ -35,6 +35,7 @@
 #include "lib/core/vendors/negotiate.h"
 #include "lib/doctor/commands/common/describe.h"
 #include "lib/doctor/commands/common/query.h"
+#include "lib/doctor/commands/common/toolchain_choice.h"
 #include "lib/doctor/commands/diagnosis/diagnosis.h"
 #include "lib/doctor/commands/diagnosis/faults.h"
 #include "lib/doctor/judge/evaluate/evaluation.h"
@@ -171,7 +172,9 @@ absl::StatusOr<doctor::Report> MakeReport(Session& session, const doctor::Query&
       ThisMachine(session, options.thorough || AssemblerKind(query.request.route).slow_to_ask));
   machine.gpus = gpus;
   machine.gpus_are_named = !query.gpus.empty();
-  const JudgedMachine judged = JudgeMachine(std::move(machine));
+  std::vector<Machine> machines = {std::move(machine)};
+  AddSourceBuilds(session, /*asked=*/{}, machines);
+  const JudgedMachine judged = JudgeMachine(std::move(machines[0]));
   const Inventory& inventory = judged.machine.inventory;
   std::vector<GpuDecision> decisions;
   if (!gpus.empty()) {

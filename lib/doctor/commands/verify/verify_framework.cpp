@@ -104,14 +104,17 @@ std::string TrialInput(Session& session, const char* trial) {
   return input;
 }
 
-std::vector<doctor::VerifyStep> Try(Session& session, const char* trial, const Gpu& gpu, bool run) {
+}  // namespace
+
+std::vector<doctor::VerifyStep> TryInPython(Session& session, const char* trial, const Gpu& gpu,
+                                            bool run) {
   using Result = doctor::VerifyStep::Result;
   const std::string name =
       gpu.sm() != nullptr ? gpu.sm()->With(SmSuffix::kBase).Name() : gpu.gfx()->processor;
   const ToolResult result =
       RunTool({{session.Python().interpreter, "-I", "-c", kLauncher, name, run ? "run" : "compile"},
                TrialInput(session, trial),
-               std::max(session.options().timeout, absl::Minutes(3))});
+               std::max(session.options().timeout, absl::Minutes(5))});
   std::vector<doctor::VerifyStep> steps;
   bool stopped = false;
   for (const char* step : {"import", "compile", "run"}) {
@@ -134,8 +137,6 @@ std::vector<doctor::VerifyStep> Try(Session& session, const char* trial, const G
   return steps;
 }
 
-}  // namespace
-
 absl::StatusOr<doctor::Verifications> VerifyFramework(Session& session, const doctor::Query& query,
                                                       const doctor::VerifyOptions& options) {
   ISAPROBE_ASSIGN_OR_RETURN(const KnownFramework* known, FrameworkNamed(options.framework));
@@ -157,7 +158,7 @@ absl::StatusOr<doctor::Verifications> VerifyFramework(Session& session, const do
   for (const Gpu& gpu : gpus) {
     verifications.each.push_back(
         {{gpu.Name(), absl::FailedPreconditionError("the framework makes its own plan")},
-         Try(session, trial, gpu, options.run),
+         TryInPython(session, trial, gpu, options.run),
          known->name});
   }
   return verifications;

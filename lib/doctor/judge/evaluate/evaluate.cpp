@@ -21,6 +21,7 @@
 #include "lib/doctor/judge/compilers/compilers.h"
 #include "lib/doctor/judge/evaluate/evaluation.h"
 #include "lib/doctor/judge/evaluate/plans.h"
+#include "lib/doctor/judge/evaluate/source_builds.h"
 #include "lib/doctor/judge/evaluate/versions.h"
 #include "lib/doctor/judge/kernels/kernels.h"
 #include "lib/doctor/judge/kernels/known_bugs.h"
@@ -35,6 +36,7 @@
 #include "lib/doctor/read/records/known_frameworks.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
+#include "lib/doctor/read/records/source_build.h"
 #include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
@@ -44,8 +46,9 @@ using Grade = Graded::Grade;
 
 class MachineJudge {
  public:
-  MachineJudge(const Asked& asked, JudgedMachine& result)
+  MachineJudge(const Asked& asked, const BuildsJudge& builds, JudgedMachine& result)
       : asked_(asked),
+        builds_(builds),
         machine_(result.machine),
         environment_(*machine_.environment),
         result_(result) {}
@@ -53,6 +56,7 @@ class MachineJudge {
   absl::Status Run() {
     ISAPROBE_RETURN_IF_ERROR(JudgePlans(asked_, result_));
     JudgeVersions();
+    builds_.AddLines(result_);
     for (Finding& finding : JudgePins(environment_, examined_)) {
       Add({asked_.IsEverything() ? Grade::kFail : Grade::kWarn, std::move(finding)});
     }
@@ -151,6 +155,11 @@ class MachineJudge {
       JudgeKernels(machine_, package, examined, gpu, own);
       JudgeNvrtcUse(machine_, package, gpu, own);
       JudgeSwitches(environment_, package.name, package.Label(), own);
+      for (const SourceBuild& build : environment_.builds) {
+        if (build.builder != package.name || build.vendor() != gpu.vendor()) continue;
+        own.Add(builds_.Anywhere(machine_, build));
+        own.Add(builds_.On(machine_, build, gpu));
+      }
       absl::c_move(KnownBugsOf(machine_, package.name, package.version, {}, gpu),
                    std::back_inserter(own.failures));
       Verdict verdict = judged.anywhere;
@@ -313,6 +322,7 @@ class MachineJudge {
   }
 
   const Asked& asked_;
+  const BuildsJudge& builds_;
   const Machine& machine_;
   const Environment& environment_;
   JudgedMachine& result_;
@@ -322,10 +332,11 @@ class MachineJudge {
 }  // namespace
 
 absl::StatusOr<Evaluation> Evaluate(std::vector<Machine> machines, const Asked& asked) {
+  const BuildsJudge builds(machines);
   Evaluation evaluation;
   for (Machine& machine : machines) {
     JudgedMachine& result = evaluation.emplace_back(JudgedMachine{std::move(machine)});
-    ISAPROBE_RETURN_IF_ERROR(MachineJudge(asked, result).Run());
+    ISAPROBE_RETURN_IF_ERROR(MachineJudge(asked, builds, result).Run());
   }
   return evaluation;
 }

@@ -31,6 +31,8 @@ struct Asked {
   enum class Plans { kNever, kIfDemanded, kAlways };
   Plans plans = Plans::kNever;
   std::string python = {};  // If an environment was named, it must have something to judge.
+  bool builds =
+      false;  // The question is about Machine::builds, and not about all that is installed.
 
   // Whether the request demands more than a plan.
   bool HasDemands() const {
@@ -39,7 +41,7 @@ struct Asked {
   }
   // With no feature or range named, the question is whether everything works.
   bool IsEverything() const {
-    return versions.empty() && framework_versions.empty() && !HasDemands();
+    return versions.empty() && framework_versions.empty() && !HasDemands() && !builds;
   }
 };
 

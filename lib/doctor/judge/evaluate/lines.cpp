@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -29,14 +28,15 @@ class Lines {
   void Add(Line line) {
     const Code code = line.finding.code;
     const bool is_of_driver = code == Code::kDriverPredatesGpu || code == Code::kDriverDroppedGpu;
-    const std::string what = is_of_driver ? "" : line.finding.message;
+    const Finding::Identity what =
+        is_of_driver ? Finding::Identity(code, "") : line.finding.identity();
     const std::string gpu = line.gpu ? line.gpu->Name() : "";
     const bool counts = line.grade > Grade::kWarn;
     for (const std::string& place : {std::string(), gpu}) {
-      const auto said = said_.find({place, code, what});
+      const auto said = said_.find({place, what});
       if (said != said_.end() && (said->second || !counts)) return;
     }
-    said_[{gpu, code, what}] = counts;
+    said_[{gpu, what}] = counts;
     codes_.insert(code);
     if (line.grade == Grade::kFail) failing_.emplace(gpu, code);
     lines_.push_back(std::move(line));
@@ -99,7 +99,8 @@ class Lines {
   }
 
   std::vector<Line> lines_;
-  std::map<std::tuple<std::string, Code, std::string>, bool> said_;  // With whether it counted.
+  // By GPU, with whether it counted.
+  std::map<std::pair<std::string, Finding::Identity>, bool> said_;
   std::set<Code> codes_;
   std::set<std::pair<std::string, Code>> failing_;
 };

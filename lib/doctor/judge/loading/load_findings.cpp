@@ -171,6 +171,12 @@ Finding ExplainMissing(const Machine& machine, const Importer& importer,
                                " for CUDA ", here->major);
     }
   }
+  if (!failure.other_release.empty() && failure.copies.empty()) {
+    return {Code::kLibraryMissing,
+            absl::StrCat(importer.label, " cannot load ", names, "; this system has only ",
+                         Printable(failure.other_release)),
+            kOtherReleaseRemedy};
+  }
   return {Code::kLibraryMissing, absl::StrCat(importer.label, " cannot load ", names, built_for),
           MissingRemedy(machine, importer, failure)};
 }

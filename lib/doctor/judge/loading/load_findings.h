@@ -33,6 +33,10 @@ Finding ExplainFailure(const Machine& machine, const Importer& importer,
 // For a missing library that is no part of CUDA, ROCm or a Python package.
 Remedy SystemLibraryRemedy(const std::string& library);
 
+// For a library of which the system has another release.
+inline constexpr char kOtherReleaseRemedy[] =
+    "Use a build that is made for this system, or put the release that it needs on LD_LIBRARY_PATH";
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DOCTOR_JUDGE_LOADING_LOAD_FINDINGS_H_

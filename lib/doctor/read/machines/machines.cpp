@@ -28,6 +28,7 @@
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/named_gpus.h"
 #include "lib/doctor/read/records/picked_tool.h"
+#include "lib/doctor/read/records/source_build.h"
 #include "lib/doctor/read/snapshots/identity.h"
 #include "lib/doctor/read/snapshots/nodes.h"
 #include "lib/doctor/read/snapshots/stored_records.h"
@@ -41,9 +42,15 @@ struct ReadOnce : Session::Attachment {
 
 // A tool that gave no answer is asked again the next time.
 bool IsSettled(const Environment& environment) {
-  return absl::c_none_of(environment.frameworks, [](const Framework& framework) {
-    return absl::c_any_of(framework.tools, [](const PickedTool& tool) { return tool.interrupted; });
-  });
+  const auto is_cut_short = [](const SourceBuild& build) {
+    return build.compiler.interrupted ||
+           (build.error && build.error->kind == BuildError::Kind::kNoAnswer);
+  };
+  return absl::c_none_of(environment.builds, is_cut_short) &&
+         absl::c_none_of(environment.frameworks, [](const Framework& framework) {
+           return absl::c_any_of(framework.tools,
+                                 [](const PickedTool& tool) { return tool.interrupted; });
+         });
 }
 
 // Those that are named with the same driver are one machine.

@@ -22,6 +22,7 @@
 #include "lib/doctor/read/records/requirement.h"
 #include "lib/doctor/read/records/switches.h"
 #include "lib/doctor/read/records/vendor_libraries.h"
+#include "lib/doctor/read/toolchains/source_builds.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -109,6 +110,7 @@ Environment ReadEnvironment(Installation& installation) {
   ReadLibraries(installation, subjects, opened);
   Environment environment = EnvironmentOf(installation, subjects, std::move(frameworks));
   environment.unread = std::move(unread);
+  environment.builds = ReadPackageBuilds(installation, installation.search(), environment);
   for (const absl::Status& change : installation.libraries().Changes()) {
     environment.unread.emplace_back(change.message());
   }

@@ -1,6 +1,6 @@
 #include "lib/doctor/read/packages/bindings.h"
 
-#include <cstddef>
+#include <algorithm>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -246,6 +246,8 @@ void LookAround(Installation& installation, LoadFailure& failure) {
     if (!copy.empty()) failure.copies.emplace(library, DirName(copy));
   }
   const std::string& first = failure.what[0];
+  if (!IsVendorLibrary(first))
+    failure.other_release = installation.libraries().OtherReleaseOf(first);
   if (!CudaOfLibrary(first) || !FirstFileIn(folders, first).empty()) return;
   for (const std::string& folder : folders) {
     for (const std::string& path : Glob(folder, first.substr(0, first.find(".so")) + ".so.*")) {

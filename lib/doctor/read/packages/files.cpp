@@ -27,7 +27,9 @@
 #include "lib/doctor/read/python/import_path.h"
 #include "lib/doctor/read/python/import_trace.h"
 #include "lib/doctor/read/python/source.h"
+#include "lib/doctor/read/records/builders.h"
 #include "lib/doctor/read/records/known_frameworks.h"
+#include "lib/doctor/read/records/loading.h"
 #include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/requirement.h"
 #include "lib/doctor/read/records/vendor_libraries.h"
@@ -128,6 +130,23 @@ void CountCompiledFile(Installation& installation, const ListedFile& file, const
 std::vector<std::string> LostModules(Installation& installation, const Distribution& package) {
   if (package.HasList() && !package.is_editable) return {};
   return installation.TraceOf(package).LostModules();
+}
+
+// A package that was built here has no list of its files. One that lacks a module, or a library
+// that it links, may have lost just the file that had its kernels.
+bool MayHaveLostGpuCode(Installation& installation, const Distribution& package) {
+  if (!package.is_editable && !absl::EndsWith(package.folder, ".egg")) return false;
+  const auto is_inner = [](const std::string& module) { return absl::StrContains(module, '.'); };
+  const auto is_own = [&](const std::string& name) {
+    return absl::c_any_of(package.compiled,
+                          [&](const ListedFile& file) { return BaseName(file.path) == name; });
+  };
+  const auto lacks_library = [&](const ListedFile& file) {
+    const std::optional<LoadFailure> failure = installation.NewProcess().Open(file.path, {});
+    return failure && failure->kind == LoadFailure::Kind::kMissing && !is_own(failure->what[0]);
+  };
+  return absl::c_any_of(LostModules(installation, package), is_inner) ||
+         absl::c_any_of(package.compiled, lacks_library);
 }
 
 void NoteOwnModules(Installation& installation, Distribution& package) {
@@ -258,10 +277,7 @@ std::map<std::string, Subject> FindSubjects(Installation& installation,
         absl::c_any_of(
             package.compiled,
             [&](const ListedFile& file) { return MayHoldGpuCode(installation, package, file); }) ||
-        (package.is_editable &&
-         absl::c_any_of(LostModules(installation, package), [](const std::string& module) {
-           return absl::StrContains(module, '.');
-         }))) {
+        MayHaveLostGpuCode(installation, package)) {
       holders.insert(name);
     }
   }
@@ -274,7 +290,9 @@ std::map<std::string, Subject> FindSubjects(Installation& installation,
              (need.AppliesTo(installation.markers()) ||
               absl::StartsWith(package.name, "cuda-toolkit"));
     });
-    if (holders.count(name) > 0 || needs_gpu_code) {
+    const bool compiles = absl::c_any_of(
+        kCompilingPackages, [&](const Builder& builder) { return package.name == builder.name; });
+    if (holders.count(name) > 0 || needs_gpu_code || compiles) {
       Subject& subject = subjects[name] = {&package, FrameworkOfPackage(name) != nullptr};
       AccountForFiles(installation, claims, subject);
     } else if (absl::IsPermissionDenied(package.fault)) {

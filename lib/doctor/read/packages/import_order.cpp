@@ -307,6 +307,7 @@ class PackageImport {
                       : !process_.Open(path, Help())) &&
                  load.source->loads_globally) {
         process_.MakeGlobal(path);
+        result_.shares_kernels |= ElfOf(path).has_kernels;
       }
     }
   }

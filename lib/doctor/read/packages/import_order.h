@@ -32,6 +32,7 @@ struct ImportedPackage {
   Process everything;  // With each library that loads.
   // By path. A library that only a failing one links has none.
   std::map<std::string, Attempt> attempts = {};
+  bool shares_kernels = false;  // It makes the symbols of a library with kernels global.
   // What the package's libraries bind, each with whether the package is sure to use it.
   std::vector<std::pair<std::shared_ptr<const LoadedLibrary>, bool>> bound = {};
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -251,14 +250,19 @@ class LibraryReader {
       const bool calls_gpu_code =
           LinksGpuLibrary(elf) ||
           (!subject.is_framework && !NeededByName(installation_, path, elf).empty());
-      const bool has_no_gpu_part = !elf.has_kernels && leading.count(path) == 0 && !calls_gpu_code;
+      // A module need not link the library whose symbols its package has made global.
+      const bool leads_to_kernels =
+          leading.count(path) > 0 ||
+          (imported.shares_kernels && attempt.failure &&
+           attempt.failure->kind == LoadFailure::Kind::kSymbol && IsPythonModule(path, elf));
+      const bool has_no_gpu_part = !elf.has_kernels && !leads_to_kernels && !calls_gpu_code;
       if (!attempt.failure && (attempt.reach != Reach::kUnseen || !has_no_gpu_part)) {
         NoteGlibc(elf, package);
       }
       if (has_no_gpu_part && failing.count(AlternativesKey(path)) == 0) continue;
       Library& library = package.libraries.emplace_back(Describe(path, package));
       library.links_gpu_code = calls_gpu_code;
-      library.leads_to_kernels = leading.count(path) > 0;
+      library.leads_to_kernels = leads_to_kernels;
       library.reach = is_suspect ? Reach::kImported : attempt.reach;
       if (elf.has_kernels) {
         library.cuda =

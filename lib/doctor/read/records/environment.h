@@ -15,6 +15,7 @@
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/requirement.h"
+#include "lib/doctor/read/records/source_build.h"
 
 namespace isaprobe::internal {
 
@@ -39,6 +40,7 @@ struct Environment {
   // release's snapshots have these.
   std::vector<Package> jax_wheels = {};
   std::vector<CondaPackage> conda = {};
+  std::vector<SourceBuild> builds = {};  // One for each package that compiles while it runs.
   MarkerValues markers = {};
   // Of the variables that can turn a GPU or a compiler off, those that are set.
   std::map<std::string, std::string> variables = {};

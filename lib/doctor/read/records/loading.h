@@ -33,6 +33,7 @@ struct LoadFailure {
   bool is_preloaded = false;    // LD_PRELOAD supplied it.
   // For each missing library that is elsewhere on the machine, its folder.
   std::map<std::string, std::string> copies = {};
+  std::string other_release = {};  // The system has the first of them, but with another number.
   std::optional<Version> toolkit_cuda = {};  // A toolkit has the first of them for this major.
   std::string cxx_abi = {};                  // Of `by`: "0" or "1", as _GLIBCXX_USE_CXX11_ABI.
   // A function of the package that would load what is missing, but which nothing calls.

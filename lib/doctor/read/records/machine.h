@@ -12,6 +12,7 @@
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/inventory.h"
 #include "lib/doctor/read/records/environment.h"
+#include "lib/doctor/read/records/source_build.h"
 
 namespace isaprobe::internal {
 
@@ -24,6 +25,10 @@ struct Machine {
   bool gpus_are_named = false;
   std::string suffix = {};              // What tells its GPUs from another machine's: "@12.2".
   std::vector<std::string> nodes = {};  // Those of a fleet that it stands for.
+  // Those that were asked about, with the tools of the machine that is asking.
+  std::vector<SourceBuild> builds = {};
+  // If a build fails, one that works with other tools which are at hand, for each vendor.
+  std::vector<SourceBuild> working_builds = {};
 
   // The driver's CUDA level, or ROCm's release.
   std::optional<Version> RuntimeOf(const Gpu& gpu) const {

@@ -9,6 +9,7 @@
 #include "lib/doctor/read/records/loading.h"
 #include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/picked_tool.h"
+#include "lib/doctor/read/records/source_build.h"
 
 namespace isaprobe::internal {
 
@@ -18,6 +19,12 @@ inline constexpr const char* kFileFaultNames[] = {"missing", "damaged", "overwri
 inline constexpr const char* kFileRoleNames[] = {"compiled", "source", "other"};
 inline constexpr const char* kLoadFailureNames[] = {"missing", "damaged", "unreadable", "version",
                                                     "symbol"};
+
+inline constexpr const char* kBuildErrorNames[] = {
+    "other",           "no-answer",      "no-host",         "host-too-new",
+    "host-unfit",      "standard",       "parts-differ",    "part-missing",
+    "glibc",           "no-cxx-library", "cxx-library",     "header-missing",
+    "library-missing", "no-device-libs", "bitcode-too-new", "device-linker"};
 
 // `each.Place()` is for a path, and `each.Detail()` for what may hold one.
 template <typename Each>
@@ -54,6 +61,7 @@ void Fields(Each& each, LoadFailure& failure) {
   each.Detail("path_entry", failure.path_entry);
   each("preloaded", failure.is_preloaded);
   each.Detail("copies", failure.copies);
+  each.Place("other_release", failure.other_release);
   each("toolkit_cuda", failure.toolkit_cuda);
   each("cxx_abi", failure.cxx_abi);
   each("loader_function", failure.loader_function);
@@ -183,12 +191,68 @@ void Fields(Each& each, CondaPackage& package) {
   each("depends", package.depends);
 }
 
+template <typename Each>
+void Fields(Each& each, BuildError& error) {
+  each.Choice("kind", error.kind, kBuildErrorNames);
+  each.Place("what", error.what);
+  each.Detail("line", error.line);
+  // An error of which nothing else is kept must still be stored.
+  bool has_failed = true;
+  each("failed", has_failed);
+}
+
+template <typename Each>
+void Fields(Each& each, HostCompiler& compiler) {
+  each.Place("path", compiler.path);
+  each("name", compiler.name);
+  each("version", compiler.version);
+  each("standard", compiler.standard);
+}
+
+template <typename Each>
+void Fields(Each& each, TorchDemands& torch) {
+  each("label", torch.label);
+  each("runtime", torch.runtime);
+  each("sm", torch.targets);
+  each("newest_sm", torch.newest_sm);
+  each("refused_cxx", torch.first_refused_cxx);
+}
+
+template <typename Each>
+void Fields(Each& each, SourceBuild& build) {
+  each("builder", build.builder);
+  each("label", build.label);
+  each("hip", build.is_hip);
+  each("needed", build.is_needed);
+  each("standard", build.standard);
+  each("compiler", build.compiler);
+  each.Detail("home", build.home);
+  each("host", build.host);
+  each("cxx", build.cxx);
+  each("headers", build.headers);
+  each("glibc", build.glibc);
+  each("libstdcxx", build.libstdcxx);
+  each("absent_headers", build.absent_headers);
+  each.Place("versioned_runtime", build.versioned_runtime);
+  each("wheels", build.wheels);
+  each.Place("gcc_folder", build.gcc_folder);
+  each.Place("device_libs", build.device_libs);
+  each.Words("gfx", build.processors);
+  each("code_object", build.code_object);
+  each("targets_variable", build.targets_variable);
+  each("targets", build.targets);
+  each("torch", build.torch);
+  each("error", build.error);
+  each("compiled", build.was_compiled);
+}
+
 // Its frameworks and JAX's wheels stand elsewhere in a snapshot.
 template <typename Each>
 void Fields(Each& each, Environment& environment) {
   each("packages", environment.packages);
   each("others", environment.others);
   each("conda", environment.conda);
+  each("builds", environment.builds);
   each("python", environment.markers.python);
   each("machine", environment.markers.machine);
   each("variables", environment.variables);

@@ -37,7 +37,9 @@
 #include "lib/doctor/read/records/loading.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
+#include "lib/doctor/read/records/picked_tool.h"
 #include "lib/doctor/read/records/requirement.h"
+#include "lib/doctor/read/records/source_build.h"
 #include "lib/doctor/read/snapshots/stored_fields.h"
 
 namespace isaprobe::internal {
@@ -231,6 +233,10 @@ class FieldReader {
   }
   void operator()(const char* key, std::vector<Finding>& findings) {
     findings = ReadNotes(json_, key);
+  }
+  void operator()(const char* key, PickedTool& tool) { tool = Read<PickedTool>(json_.Object(key)); }
+  void operator()(const char* key, HostCompiler& compiler) {
+    if (json_.Has(key)) compiler = Read<HostCompiler>(json_.Object(key));
   }
   void operator()(const char* key, HipLibrary& hip) { hip = ReadHipLibraryJson(json_.Object(key)); }
   void operator()(const char* /*key*/, Containers& containers) {
