@@ -32,9 +32,9 @@ isaprobe_part(codegen USES_LLVM SOURCES annotations.cpp blame.cpp checks.cpp cod
   crash_shapes.cpp diagnostics.cpp emit.cpp encodings.cpp fatal_errors.cpp features.cpp layout.cpp
   libraries.cpp machine.cpp numerics.cpp optimize.cpp prepare.cpp symbols.cpp)
 
-isaprobe_part(doctor/read/records SOURCES alternatives.cpp environment.cpp image.cpp
-  known_frameworks.cpp named_gpus.cpp picked_tool.cpp python_version.cpp requirement.cpp toolkit.cpp
-  triton_releases.cpp vendor_libraries.cpp)
+isaprobe_part(doctor/read/records SOURCES alternatives.cpp catalog.cpp environment.cpp foreseen.cpp
+  image.cpp known_frameworks.cpp named_gpus.cpp picked_tool.cpp python_version.cpp requirement.cpp
+  toolkit.cpp triton_releases.cpp vendor_libraries.cpp)
 isaprobe_part(doctor/read/binaries USES_LLVM SOURCES amd.cpp nvidia.cpp read.cpp strings.cpp
   usual.cpp)
 isaprobe_part(doctor/read/python SOURCES conda.cpp distributions.cpp import_path.cpp
@@ -59,7 +59,7 @@ isaprobe_part(doctor/judge/compilers SOURCES compilers.cpp jax.cpp judgement.cpp
 isaprobe_part(doctor/judge/builds SOURCES builds.cpp fixes.cpp)
 isaprobe_part(doctor/judge/evaluate SOURCES evaluate.cpp lines.cpp plans.cpp source_builds.cpp
   versions.cpp)
-isaprobe_part(doctor/advise SOURCES advise.cpp installers.cpp other_builds.cpp tools.cpp)
+isaprobe_part(doctor/advise SOURCES advise.cpp installers.cpp resolver.cpp tools.cpp wording.cpp)
 isaprobe_part(doctor/commands/common SOURCES atomic_write.cpp describe.cpp query.cpp
   toolchain_choice.cpp)
 isaprobe_part(doctor/commands/diagnosis SOURCES clues.cpp diagnosis.cpp error_text.cpp evidence.cpp
@@ -70,14 +70,14 @@ isaprobe_part(doctor/commands/exports SOURCES build_exports.cpp exports.cpp flag
 isaprobe_part(doctor/commands/fleet SOURCES changes.cpp fleet.cpp groups.cpp targets.cpp)
 isaprobe_part(doctor/commands/pins SOURCES git.cpp pins.cpp)
 isaprobe_part(doctor/commands/overlay SOURCES layout.cpp link_tree.cpp overlay.cpp)
-isaprobe_part(doctor/commands/check SOURCES check.cpp)
+isaprobe_part(doctor/commands/check SOURCES check.cpp choose.cpp)
 isaprobe_part(doctor/commands/report SOURCES diff.cpp report.cpp)
 isaprobe_part(doctor/commands/compile SOURCES compile.cpp generator.cpp llc_generator.cpp)
 isaprobe_part(doctor/commands/verify SOURCES trials.cpp verify.cpp verify_build.cpp
   verify_framework.cpp)
-isaprobe_part(doctor/commands/output SOURCES check_text.cpp exit_status.cpp output_frameworks.cpp
-  output_json.cpp output_text.cpp page.cpp plan_text.cpp quiet_notes.cpp report_markdown.cpp
-  report_text.cpp)
+isaprobe_part(doctor/commands/output SOURCES check_text.cpp choices.cpp exit_status.cpp
+  output_frameworks.cpp output_json.cpp output_text.cpp page.cpp plan_text.cpp quiet_notes.cpp
+  report_markdown.cpp report_text.cpp)
 isaprobe_part(doctor/api SOURCES doctor.cpp)
 
 target_include_directories(isaprobe_core_system_part SYSTEM PRIVATE ${ISAPROBE_RE2_INCLUDE_DIR})
@@ -109,7 +109,9 @@ endif()
 
 if(ISAPROBE_BUILD_INSPECT)
   isaprobe_part(doctor/read/archives USES_LLVM SOURCES decompress.cpp folder.cpp wheel.cpp)
-  isaprobe_part(doctor/commands/inspect SOURCES inspect.cpp output.cpp)
+  isaprobe_part(doctor/read/locks SOURCES lock_file.cpp locked_environment.cpp requirements.cpp
+    toml.cpp)
+  isaprobe_part(doctor/commands/inspect SOURCES check_lock.cpp inspect.cpp output.cpp)
   find_path(ISAPROBE_MINIZIP_INCLUDE_DIR unzip.h PATH_SUFFIXES minizip)
   find_path(ISAPROBE_LZ4_INCLUDE_DIR lz4.h)
   if(NOT ISAPROBE_MINIZIP_INCLUDE_DIR OR NOT ISAPROBE_LZ4_INCLUDE_DIR)
@@ -117,7 +119,14 @@ if(ISAPROBE_BUILD_INSPECT)
   endif()
   target_include_directories(isaprobe_doctor_read_archives_part SYSTEM PRIVATE
     ${ISAPROBE_MINIZIP_INCLUDE_DIR} ${ISAPROBE_LZ4_INCLUDE_DIR})
-  isaprobe_archive(isaprobe_inspect doctor/read/archives doctor/commands/inspect)
+  find_path(ISAPROBE_TOML_INCLUDE_DIR toml++/toml.h)
+  if(NOT ISAPROBE_TOML_INCLUDE_DIR)
+    isaprobe_missing("toml++" "libtomlplusplus-dev")
+  endif()
+  target_include_directories(isaprobe_doctor_read_locks_part SYSTEM PRIVATE ${ISAPROBE_TOML_INCLUDE_DIR})
+  target_compile_definitions(isaprobe_doctor_read_locks_part PRIVATE TOML_EXCEPTIONS=0 TOML_ENABLE_FORMATTERS=0)
+  isaprobe_archive(isaprobe_inspect doctor/read/archives
+  doctor/read/locks doctor/commands/inspect)
   add_library(isaprobe::inspect ALIAS isaprobe_inspect)
   set_target_properties(isaprobe_inspect PROPERTIES EXPORT_NAME inspect)
   isaprobe_find_inspect_libraries(libraries)

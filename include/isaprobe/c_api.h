@@ -78,6 +78,7 @@ isaprobe_result* isaprobe_plan_from_json(const char* plan_json);
 isaprobe_result* isaprobe_make_report(isaprobe_prober* prober, const char* arguments_json);
 isaprobe_result* isaprobe_diagnose(isaprobe_prober* prober, const char* arguments_json);
 isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_json);
+isaprobe_result* isaprobe_choose(isaprobe_prober* prober, const char* arguments_json);
 isaprobe_result* isaprobe_export_variables(isaprobe_prober* prober, const char* arguments_json);
 isaprobe_result* isaprobe_export_architectures(isaprobe_prober* prober, const char* arguments_json);
 isaprobe_result* isaprobe_export_flags(isaprobe_prober* prober, const char* arguments_json);

@@ -237,6 +237,27 @@ struct Checks {
 absl::StatusOr<Checks> Check(const Prober& prober, const Query& query = {},
                              const Requirements& requirements = {});
 
+// ---- choose
+
+// What to install for the GPUs of one vendor.
+struct ChosenSet {
+  std::vector<std::string> machines;      // Each GPU with its driver, as in "sm_75@12.2".
+  std::vector<std::string> requirements;  // "torch==2.10.0". Empty if no set serves them all.
+  std::string index;                      // Where they are, if not on the default one: "cu126".
+  std::string command;                    // For the installer in use.
+  std::vector<Note> notes;                // What else to know; or with no set, why there is none.
+};
+
+struct Choices {
+  std::vector<ChosenSet> sets;
+  std::optional<Version> python;  // The one that they are for, if it is known.
+};
+
+// The newest builds of `packages`, such as "torch" or "jax<0.10", that serve all the machines.
+// Those are as for Check(). It reads only the table of builds, and needs no network.
+absl::StatusOr<Choices> Choose(const Prober& prober, const std::vector<std::string>& packages,
+                               const Query& query = {}, const FleetInput& fleet = {});
+
 // ---- env
 
 struct Exports {

@@ -90,6 +90,11 @@ absl::StatusOr<Inspection> InspectBytes(const Prober& prober, absl::string_view 
                                         const std::string& name,
                                         const InspectOptions& options = {});
 
+// As Check(), for the packages of a pylock.toml, a uv.lock or a fully pinned requirements.txt, in
+// place of those that are installed. Their facts come from the table of builds.
+absl::StatusOr<Checks> CheckLock(const Prober& prober, const std::string& path,
+                                 const Query& query = {}, const Requirements& requirements = {});
+
 std::string ToText(const Inspection& inspection, TextStyle style = {});
 std::string ToJson(const Inspection& inspection);
 int ExitStatus(const Inspection& inspection);

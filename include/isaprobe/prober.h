@@ -119,6 +119,8 @@ struct Options {
 
   // A Python interpreter or environment, whose packages count in place of the active one's.
   std::string python;
+  // A site's own rows for the doctor's table of builds. Defaults to $ISA_PROBE_BUILDS.
+  std::string builds;
 };
 
 namespace internal {

@@ -54,11 +54,11 @@ JsonReader ReadArgument(const char* json, absl::string_view keys) {
 }
 
 absl::StatusOr<Options> ReadOptions(const char* text) {
-  const JsonReader json =
-      ReadArgument(text,
-                   "llc llvm ptxas cuda device_libs driver rocm_version gpus cuda_roots rocm_roots "
-                   "site_packages sysroot snapshot advisories environment timeout_ms llvm_library "
-                   "llvm_description snapshot_text advisories_text llvm_from_snapshot python");
+  const JsonReader json = ReadArgument(
+      text,
+      "llc llvm ptxas cuda device_libs driver rocm_version gpus cuda_roots rocm_roots "
+      "site_packages sysroot snapshot advisories environment timeout_ms llvm_library "
+      "llvm_description snapshot_text advisories_text llvm_from_snapshot python builds");
   Options options;
   options.audience = Audience::kPython;
   options.llc = json.Text("llc");
@@ -80,6 +80,7 @@ absl::StatusOr<Options> ReadOptions(const char* text) {
   options.sysroot = json.Text("sysroot");
   options.snapshot = json.Text("snapshot");
   options.advisories = json.Text("advisories");
+  options.builds = json.Text("builds");
   if (json.Has("snapshot_text")) options.snapshot_text = json.Text("snapshot_text");
   if (json.Has("advisories_text")) options.advisories_text = json.Text("advisories_text");
   options.llvm_from_snapshot = json.Flag("llvm_from_snapshot");

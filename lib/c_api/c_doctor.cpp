@@ -72,15 +72,28 @@ isaprobe_result* isaprobe_diagnose(isaprobe_prober* prober, const char* argument
 
 isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_json) {
   const JsonReader json =
-      ReadArgument(arguments_json, "gpus request ranges frameworks fleet build");
+      ReadArgument(arguments_json, "gpus request ranges frameworks fleet build lock");
   const doctor::Query query = ReadQuery(json);
   const doctor::Requirements requirements{
       json.Texts("ranges"),
       json.Texts("frameworks"),
       {json.Object("fleet").Texts("paths"), json.Object("fleet").Texts("texts")},
       json.Flag("build")};
+  const std::string lock = json.Text("lock");
+  return Consult(prober, json, [&](const Prober& real) {
+    return json.Has("lock") ? doctor::CheckLock(real, lock, query, requirements)
+                            : doctor::Check(real, query, requirements);
+  });
+}
+
+isaprobe_result* isaprobe_choose(isaprobe_prober* prober, const char* arguments_json) {
+  const JsonReader json = ReadArgument(arguments_json, "gpus request packages fleet");
+  const doctor::Query query = ReadQuery(json);
+  const std::vector<std::string> packages = json.Texts("packages");
+  const doctor::FleetInput fleet{json.Object("fleet").Texts("paths"),
+                                 json.Object("fleet").Texts("texts")};
   return Consult(prober, json,
-                 [&](const Prober& real) { return doctor::Check(real, query, requirements); });
+                 [&](const Prober& real) { return doctor::Choose(real, packages, query, fleet); });
 }
 
 isaprobe_result* isaprobe_export_variables(isaprobe_prober* prober, const char* arguments_json) {

@@ -105,6 +105,7 @@ class Prober:
         sysroot: _c.PathLike | None = None,
         snapshot: _c.PathLike | None = None,
         advisories: _c.PathLike | None = None,
+        builds: _c.PathLike | None = None,
         environment: Mapping[str, str] | None = None,
         timeout: float = 10,
         python: _c.PathLike | None = None,
@@ -138,6 +139,7 @@ class Prober:
             "sysroot": sysroot,
             "snapshot": snapshot,
             "advisories": advisories,
+            "builds": builds,
             "environment": None if environment is None else dict(environment),
             "timeout_ms": round(timeout * 1000),
         }

@@ -41,7 +41,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 for _name in (
     *("make_report", "diagnose", "check", "verify", "diff_targets", "summarize_fleet"),
     *("export_variables", "export_architectures", "export_flags", "make_overlay"),
-    *("diff_snapshots", "plan_fewest", "trace_pins"),
+    *("choose", "diff_snapshots", "plan_fewest", "trace_pins"),
 ):
     _SIGNATURES[_name] = (c_void_p, c_void_p, c_char_p)
 for _name, (_returns, *_takes) in _SIGNATURES.items():

@@ -115,6 +115,25 @@ class Checks:
 
 
 @dataclass(frozen=True)
+class ChosenSet:
+    machines: tuple[str, ...]
+    requirements: tuple[str, ...]  # Empty if no set serves them all.
+    index: str | None
+    command: str | None
+    notes: tuple[Note, ...]
+
+    @staticmethod
+    def _read(chosen: Any) -> ChosenSet:
+        return ChosenSet(
+            tuple(chosen["machines"]),
+            tuple(chosen["requirements"]),
+            chosen["index"],
+            chosen["command"],
+            notes_of(chosen["notes"]),
+        )
+
+
+@dataclass(frozen=True)
 class Exports:
     variables: dict[str, str]
     warnings: tuple[Note, ...]

@@ -22,6 +22,7 @@ from isaprobe._findings import (
     Candidate,
     CheckResult,
     Checks,
+    ChosenSet,
     Compilation,
     Exports,
     Flags,
@@ -49,6 +50,7 @@ __all__ = [
     "CheckResult",
     "Checkout",
     "Checks",
+    "ChosenSet",
     "CodeTarget",
     "CodeVerdict",
     "Compilation",
@@ -71,6 +73,7 @@ __all__ = [
     "Verification",
     "VerifyStep",
     "check",
+    "choose",
     "compile",
     "diagnose",
     "diff_snapshots",
@@ -171,15 +174,29 @@ def check(
     frameworks: Iterable[str] = (),
     snapshots: _c.PathLike | Iterable[_c.PathLike] = (),
     build: bool = False,
+    lock: _c.PathLike | None = None,
 ) -> Checks:
     """A gate. `ranges` are as in "cuda>=12.8,<13", and `frameworks` must be installed.
 
     `snapshots` are files or folders of the nodes to judge for, in place of this machine.
     With `build`, a CUDA or HIP source file must build here, and so must an extension of torch.
+    With `lock`, that file's packages are judged in place of the installed ones.
     """
     more: dict[str, Any] = {"ranges": _c.many(ranges), "frameworks": _c.many(frameworks)}
     more["fleet"] = {"paths": _c.many(snapshots)}
-    return Checks._read(_ask("check", prober, gpus, request, build=build, **more).value())
+    return Checks._read(_ask("check", prober, gpus, request, build=build, lock=lock, **more).value())
+
+
+def choose(
+    prober: Prober,
+    packages: Iterable[str],
+    *,
+    gpus: Iterable[str] = (),
+    snapshots: _c.PathLike | Iterable[_c.PathLike] = (),
+) -> tuple[ChosenSet, ...]:
+    """For each vendor, the newest builds of `packages` that serve all the machines."""
+    more = {"packages": _c.many(packages), "fleet": {"paths": _c.many(snapshots)}}
+    return tuple(map(ChosenSet._read, _ask("choose", prober, gpus, None, **more).value()["sets"]))
 
 
 def export_variables(

@@ -32,7 +32,7 @@ LAYERS = [
         "doctor/read/snapshots",
     ],
     ["doctor/read/packages", "doctor/read/archives"],
-    ["doctor/read/frameworks", "doctor/read/toolchains"],
+    ["doctor/read/frameworks", "doctor/read/toolchains", "doctor/read/locks"],
     ["doctor/read/machines"],
     ["doctor/judge/verdict"],
     ["doctor/judge/pins", "doctor/judge/kernels"],
@@ -81,7 +81,7 @@ OWNERS = {
     r"mlir/(\w+)/.*": r"@llvm-project//mlir:\1",
     r"re2/.*": "@com_googlesource_code_re2//:re2",
     r"g(test|mock)/.*": "@com_google_googletest//:gtest",
-    r"<(lz4|unzip|zlib|zstd).h": "@isaprobe_codecs",
+    r"<(archive|archive_entry|lz4|toml../toml|unzip|zlib|zstd).h": "@isaprobe_codecs",
     r"CLI/.*": "@cli11",
     r"isaprobe/testing.h": "//:testing",
     r"isaprobe/codegen.h": "//:codegen_header",
@@ -129,7 +129,7 @@ def is_allowed(path: str, header: str) -> bool:
         return part == "mlir"
     if header.startswith("llvm"):
         return bool(re.fullmatch(MAY_USE_LLVM, part))
-    is_posix = re.fullmatch(r"<(?!fnmatch).*\.h", header)
+    is_posix = re.fullmatch(r"<(?!fnmatch|toml).*\.h", header)
     return not is_posix or bool(re.fullmatch(MAY_USE_POSIX, part))
 
 

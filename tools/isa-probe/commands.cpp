@@ -121,6 +121,43 @@ std::string AsWholeLine(const std::string& snapshot) {
   return (snapshot.size() > kLongestWholeLine ? doctor::PackSnapshot(snapshot) : snapshot) + "\n";
 }
 
+// For a command whose --snapshot may hold many, or be a folder of them. `ask` takes a Prober and
+// those of the snapshots that are not its own. A pipe can be read only once.
+template <typename Ask>
+int ShowForMachines(Options options, Ask ask, const Terminal& terminal) {
+  std::error_code error;
+  const bool is_folder = std::filesystem::is_directory(options.snapshot, error);
+  const bool is_file = std::filesystem::is_regular_file(options.snapshot, error);
+  const auto ask_for_fleet = [&](const doctor::FleetInput& fleet) {
+    options.snapshot.clear();
+    options.snapshot_text.reset();
+    unsetenv("ISA_PROBE_SNAPSHOT");
+    return ask(MakeProber(options), fleet);
+  };
+  constexpr std::uintmax_t kLargestSnapshot = 4 << 20;
+  if (is_folder ||
+      (is_file && std::filesystem::file_size(options.snapshot, error) > kLargestSnapshot)) {
+    return ShowJudged(ask_for_fleet({{options.snapshot}, {}}), terminal);
+  }
+  constexpr std::size_t kLargestPipe = std::size_t{512} << 20;
+  options.snapshot_text =
+      ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot", kLargestPipe);
+  if (options.snapshot_text && options.snapshot_text->size() > kLargestPipe) {
+    throw UsageError{{"bad-snapshot", "the snapshots are larger than 512 MiB",
+                      "Save them in a file, and name that"}};
+  }
+  if (options.snapshot_text && options.snapshot_text->size() > kLargestSnapshot) {
+    return ShowJudged(ask_for_fleet({{}, {*std::move(options.snapshot_text)}}), terminal);
+  }
+  const auto one = ask(MakeProber(options), {});
+  if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot") {
+    return ShowJudged(one, terminal);
+  }
+  const auto many = ask_for_fleet({{}, {*options.snapshot_text}});
+  const bool is_fleet = many.ok() || RefusalOf(many.status()).code != "bad-snapshot";
+  return ShowJudged(is_fleet ? many : one, terminal);
+}
+
 }  // namespace
 
 int RunReport(const Arguments& arguments, const Terminal& terminal) {
@@ -250,41 +287,20 @@ int RunEnv(const Arguments& arguments, const Terminal& terminal) {
 int RunCheck(const Arguments& arguments, const Terminal& terminal) {
   doctor::Requirements requirements{arguments.operands, arguments.frameworks, {}, arguments.build};
   if (arguments.jax) requirements.frameworks.emplace_back("jax");
-  Options options = arguments.options;
-  // Here it may hold many snapshots, or be a folder of them. A pipe can be read only once.
-  std::error_code error;
-  const bool is_folder = std::filesystem::is_directory(options.snapshot, error);
-  const bool is_file = std::filesystem::is_regular_file(options.snapshot, error);
-  const auto check_fleet = [&](doctor::FleetInput fleet) {
-    requirements.fleet = std::move(fleet);
-    options.snapshot.clear();
-    options.snapshot_text.reset();
-    unsetenv("ISA_PROBE_SNAPSHOT");
-    return doctor::Check(MakeProber(options), arguments.query, requirements);
+  const auto check = [&](const Prober& prober, const doctor::FleetInput& fleet) {
+    requirements.fleet = fleet;
+    return arguments.lock.empty()
+               ? doctor::Check(prober, arguments.query, requirements)
+               : doctor::CheckLock(prober, arguments.lock, arguments.query, requirements);
   };
-  constexpr std::uintmax_t kLargestSnapshot = 4 << 20;
-  if (is_folder ||
-      (is_file && std::filesystem::file_size(options.snapshot, error) > kLargestSnapshot)) {
-    return ShowJudged(check_fleet({{options.snapshot}, {}}), terminal);
-  }
-  constexpr std::size_t kLargestPipe = std::size_t{512} << 20;
-  options.snapshot_text =
-      ReadJsonInput(options.snapshot, "ISA_PROBE_SNAPSHOT", "bad-snapshot", kLargestPipe);
-  if (options.snapshot_text && options.snapshot_text->size() > kLargestPipe) {
-    throw UsageError{{"bad-snapshot", "the snapshots are larger than 512 MiB",
-                      "Save them in a file, and name that"}};
-  }
-  if (options.snapshot_text && options.snapshot_text->size() > kLargestSnapshot) {
-    return ShowJudged(check_fleet({{}, {*std::move(options.snapshot_text)}}), terminal);
-  }
-  const absl::StatusOr<doctor::Checks> one =
-      doctor::Check(MakeProber(options), arguments.query, requirements);
-  if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot") {
-    return ShowJudged(one, terminal);
-  }
-  const absl::StatusOr<doctor::Checks> many = check_fleet({{}, {*options.snapshot_text}});
-  const bool is_fleet = many.ok() || RefusalOf(many.status()).code != "bad-snapshot";
-  return ShowJudged(is_fleet ? many : one, terminal);
+  return ShowForMachines(arguments.options, check, terminal);
+}
+
+int RunChoose(const Arguments& arguments, const Terminal& terminal) {
+  const auto choose = [&](const Prober& prober, const doctor::FleetInput& fleet) {
+    return doctor::Choose(prober, arguments.operands, arguments.query, fleet);
+  };
+  return ShowForMachines(arguments.options, choose, terminal);
 }
 
 int RunSnapshot(const Arguments& arguments, const Terminal& terminal) {

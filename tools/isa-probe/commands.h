@@ -29,6 +29,7 @@ struct Arguments {
   std::string output;                             // snapshot, compile
   doctor::CompileOptions compile;
   std::vector<std::string> frameworks;  // check
+  std::string lock;                     // check
   bool jax = false;                     // check
   std::string framework;                // verify
   bool build = false;                   // check, env, verify
@@ -36,7 +37,7 @@ struct Arguments {
 
 using Command = int(const Arguments& arguments, const Terminal& terminal);
 Command RunReport, RunPlan, RunVerify, RunCompile, RunInspect, RunEnv, RunSnapshot, RunFleet,
-    RunCheck, RunOverlay, RunDiff, RunPins;
+    RunCheck, RunChoose, RunOverlay, RunDiff, RunPins;
 
 }  // namespace isaprobe::cli
 

@@ -53,6 +53,10 @@ constexpr CommandInfo kCommands[] = {
      "'cuda>=12.8,<13' 'glibc>=2.38'\n  isa-probe check --python "
      ".venv 'torch>=2.7'",
      "RANGE", "ptx, cuda, driver, rocm, llvm, glibc, torch, ..."},
+    {"choose", RunChoose, "Name the newest builds that serve all your machines",
+     "  isa-probe choose torch torchvision --gpu T4@535,H100@570,B200@580\n  isa-probe choose "
+     "'jax<0.11' --snapshot nodes/",
+     "PACKAGE", "torch, jax, vllm, ...; each may have a range"},
     {"snapshot", RunSnapshot, "Write this machine's facts as one line of JSON",
      "  isa-probe snapshot --output node.json\n  isa-probe plan --snapshot node.json"},
     {"fleet", RunFleet, "Compare many snapshots, and find targets for them all",
@@ -199,6 +203,7 @@ void AddToolOptions(CLI::App& app, Options& options) {
   AddVersion(app, "--cuda", options.cuda_release, "A recorded CUDA release")->group(kFacts);
   AddPath(app, "--device-libs", "DIR", options.device_libs, "Exactly this AMD bitcode folder");
   AddPath(app, "--advisories", "FILE", options.advisories, "This site's known-bad builds");
+  AddPath(app, "--builds", "FILE", options.builds, "This site's rows for the table of builds");
 }
 
 void AddRuntimeOptions(CLI::App& app, Options& options) {
@@ -329,6 +334,7 @@ void AddFlags(CLI::App& app, Command* run, Arguments& arguments) {
     app.add_option("--framework", arguments.frameworks, "Demand that it is installed and works")
         ->type_name("NAME")
         ->allow_extra_args(false);
+    AddPath(app, "--lock", "FILE", arguments.lock, "Judge a lock file, before it is installed");
     app.add_flag("--jax", arguments.jax, "The same as --framework jax");
   }
   if (run == RunVerify) {

@@ -67,8 +67,8 @@ def test_after_env_torch_builds_an_extension(machine, tmp_path_factory, name):
     if name.startswith("pip"):
         (root / "lib/libcudart.so").symlink_to("libcudart.so.13")
     machine.env["PATH"] = f"{machine.env['VIRTUAL_ENV']}/bin:{root}/bin:/usr/bin:/bin"
-    machine.env["CC"] = real("gcc-16/bin/gcc")
-    machine.run("check", "--build", GPU, status=1)
+    machine.env["CC"] = real("gcc-16/bin/gcc")  # Only the newest toolkit takes it.
+    machine.run("check", "--build", GPU, status=int(name != "pip-13.5"))
     print(apply_env(machine, GPU))
     machine.run("check", "--build", GPU)
     print(machine.run("verify", "--build", GPU).stdout)

@@ -26,6 +26,8 @@ struct Finding {
   std::string unlisted_code = {};
   // The libraries, symbols and files that it is about, by which an error message can be tied to it.
   std::vector<std::string> names = {};
+  // Its remedy cures it with what is already there, so no other build need be looked for.
+  bool is_settled = false;
 
   // Equal for two that say the same, so that it is said once.
   using Identity = std::pair<Code, std::string>;

@@ -16,6 +16,7 @@
 #include "lib/core/snapshot/snapshot.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/doctor/commands/check/check.h"
+#include "lib/doctor/commands/check/choose.h"
 #include "lib/doctor/commands/common/query.h"
 #include "lib/doctor/commands/compile/compile.h"
 #include "lib/doctor/commands/exports/build_exports.h"
@@ -62,6 +63,12 @@ absl::StatusOr<Checks> Check(const Prober& prober, const Query& query,
                              const Requirements& requirements) {
   return AskSession(
       prober, [&](Session& session) { return internal::Check(session, query, requirements); });
+}
+
+absl::StatusOr<Choices> Choose(const Prober& prober, const std::vector<std::string>& packages,
+                               const Query& query, const FleetInput& fleet) {
+  return AskSession(
+      prober, [&](Session& session) { return internal::Choose(session, packages, query, fleet); });
 }
 
 absl::StatusOr<Exports> ExportVariables(const Prober& prober, const Query& query,

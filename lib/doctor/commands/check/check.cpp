@@ -112,12 +112,20 @@ class Collector {
 
 absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& query,
                                      const doctor::Requirements& requirements) {
-  ISAPROBE_ASSIGN_OR_RETURN(const Asked asked, AskedOf(session.options(), query, requirements));
+  // A bad range is told before any snapshot is read.
+  ISAPROBE_RETURN_IF_ERROR(AskedOf(session.options(), query, requirements).status());
   ISAPROBE_ASSIGN_OR_RETURN(std::vector<Machine> machines,
                             MachinesOf(session, query, requirements.fleet));
   AddSourceBuilds(session,
                   requirements.build ? VendorsToBuildFor(session, machines) : std::vector<Vendor>(),
                   machines);
+  return CheckMachines(session, std::move(machines), query, requirements);
+}
+
+absl::StatusOr<doctor::Checks> CheckMachines(Session& session, std::vector<Machine> machines,
+                                             const doctor::Query& query,
+                                             const doctor::Requirements& requirements) {
+  ISAPROBE_ASSIGN_OR_RETURN(const Asked asked, AskedOf(session.options(), query, requirements));
   ISAPROBE_ASSIGN_OR_RETURN(Evaluation evaluation, Evaluate(std::move(machines), asked));
   Advise(evaluation);
   Collector collector(session.audience());

@@ -26,8 +26,8 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/programs.h"
+#include "lib/doctor/advise/advise.h"
 #include "lib/doctor/advise/installers.h"
-#include "lib/doctor/advise/other_builds.h"
 #include "lib/doctor/commands/common/describe.h"
 #include "lib/doctor/commands/common/toolchain_choice.h"
 #include "lib/doctor/commands/diagnosis/clues.h"
@@ -42,7 +42,6 @@
 #include "lib/doctor/judge/verdict/verdict.h"
 #include "lib/doctor/read/machines/machines.h"
 #include "lib/doctor/read/packages/installation.h"
-#include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/known_frameworks.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
@@ -318,9 +317,13 @@ class Investigation {
                                installed->on[0].verdict.outcome() != Outcome::kWorks;
       if (is_in_doubt ? clues_.words.empty() || clues_.words.count(known.name) > 0
                       : !is_installed && clues_.words.count(known.name) > 0) {
-        return OtherBuildOf(
-            there.machine, is_installed ? *installed->framework : Framework{known.name, known.name},
-            *gpu, {});
+        // An installed one that fails has its fix already.
+        const std::vector<Finding> none;
+        const std::vector<Finding>& failures =
+            is_installed ? installed->on[0].verdict.failures : none;
+        if (!failures.empty()) return failures[0].remedy;
+        return known.may_be_unused ? std::optional(JuliaRemedy(there.machine, *gpu))
+                                   : NewestBuildOf(known.name, there.machine);
       }
     }
     return std::nullopt;

@@ -35,7 +35,7 @@
 #include "lib/core/system/search.h"
 #include "lib/doctor/commands/common/query.h"
 #include "lib/doctor/commands/diagnosis/evidence.h"
-#include "lib/doctor/read/records/vendor_libraries.h"
+#include "lib/doctor/read/records/catalog.h"
 
 namespace isaprobe::internal {
 namespace {

@@ -33,6 +33,7 @@
 #include "lib/doctor/commands/diagnosis/evidence.h"
 #include "lib/doctor/judge/loading/load_findings.h"
 #include "lib/doctor/read/python/distributions.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/image.h"
 #include "lib/doctor/read/records/package.h"
@@ -42,7 +43,8 @@ namespace isaprobe::internal {
 namespace {
 
 // HIP lists what the program holds, and PyTorch's kernels are known.
-Remedy OverrideRemedy(const Evidence& evidence, const GfxTarget& gpu) {
+// With `is_needed`, it is the second of two steps, and no alternative.
+Remedy OverrideRemedy(const Evidence& evidence, const GfxTarget& gpu, bool is_needed = false) {
   const Version ours = GfxVersion(gpu.processor).value_or(Version{});
   std::vector<std::string> held;
   for (const std::string& processor : RecordedGfxProcessors()) {
@@ -58,11 +60,13 @@ Remedy OverrideRemedy(const Evidence& evidence, const GfxTarget& gpu) {
       for (const Image& image : UsualContainer(file.containers)) AddOnce(held, image.gfx.processor);
     }
   }
+  if (is_needed && Contains(held, gpu.processor)) return {};
   const bool guessed = Without(held, {gpu.processor, ""}).empty();
   if (guessed) held = {GfxName({ours.major, ours.minor, 0}).value_or("")};
   for (const std::string& relative : Without(held, {gpu.processor})) {
     if (GenericFor(relative).empty() || GenericFor(relative) != GenericFor(gpu.processor)) continue;
-    return {guessed ? "If it holds code for " + relative + ", " : "Or ",
+    const std::string start = is_needed ? "It has no code for that one either, so also: " : "Or ";
+    return {guessed ? "If it holds code for " + relative + ", " : start,
             "HSA_OVERRIDE_GFX_VERSION=",
             GfxVersion(relative)->ToString(),
             " runs the code for ",
@@ -150,7 +154,7 @@ Remedy AmdWorkarounds(const Evidence& evidence) {
   }
   Remedy remedy("If you meant to use the ", other->processor,
                 ", set HIP_VISIBLE_DEVICES=", static_cast<int>(other - gpus.begin()));
-  remedy.AddSentence(OverrideRemedy(evidence, *other));
+  remedy.AddSentence(OverrideRemedy(evidence, *other, /*is_needed=*/true));
   return remedy;
 }
 

@@ -31,6 +31,7 @@
 #include "lib/doctor/read/machines/read_environment.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/python/distributions.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/known_frameworks.h"
@@ -42,15 +43,6 @@
 namespace isaprobe::internal {
 
 namespace {
-
-// A list has no requirements, but these packages are numbered in step with torch.
-struct TorchCompanion {
-  const char* name;
-  int minors_ahead;      // Of torch 2's.
-  const char* releases;  // Those that are known to need their own torch.
-};
-constexpr TorchCompanion kTorchCompanions[] = {{"torchvision", 15, ">=0.15,<0.26"},
-                                               {"torchaudio", 0, ">=2.0,<2.11"}};
 
 class PasteReader {
  public:
@@ -146,20 +138,17 @@ std::deque<Distribution> PackagesIn(PasteReader& reader) {
                                                         !absl::StrContains(torch->second, '+')) {
     absl::StrAppend(&torch->second, "+cu", reader.torch_cuda->major, reader.torch_cuda->minor);
   }
+  const Catalog catalog;
   std::deque<Distribution> packages;
   for (const auto& [name, version] : reader.versions) {
     Package& package = packages.emplace_back(Distribution{
         {name, version, "/nonexistent", "pip"}, absl::StrCat("/nonexistent/", name, ".dist-info")});
-    for (const TorchCompanion& companion : kTorchCompanions) {
-      if (name != companion.name ||
-          !MeetsPythonRange(version, companion.releases).value_or(false)) {
-        continue;
-      }
-      package.requirements.push_back(
-          {"torch",
-           {},
-           absl::StrCat("==2.", LeadingVersion(version)->minor - companion.minors_ahead, ".*"),
-           ""});
+    // A list has no requirements, but the table knows which torch each extension is for.
+    const CatalogEntry* entry = catalog.Find(name, version.substr(0, version.find('+')));
+    for (const Requirement& need :
+         entry != nullptr ? entry->requirements : std::vector<Requirement>()) {
+      if (need.name == "torch" && reader.versions.count("torch") > 0)
+        package.requirements.push_back(need);
     }
   }
   return packages;

@@ -5,6 +5,7 @@
 #include "isaprobe/doctor_output.h"
 #include "isaprobe/plan.h"
 #include "lib/core/model/codes.h"
+#include "lib/core/system/explicit_choice.h"
 #include "lib/doctor/judge/verdict/verdict.h"
 
 namespace isaprobe::doctor {
@@ -42,6 +43,17 @@ int ExitStatus(const Checks& checks) {
   for (const CheckResult& result : checks.results) {
     if (result.grade == CheckResult::Grade::kFail) outcomes.Add(Outcome::kFails);
     if (result.grade == CheckResult::Grade::kUnknown) outcomes.Add(Outcome::kUnknown);
+  }
+  return outcomes.ExitStatus();
+}
+
+int ExitStatus(const Choices& choices) {
+  Outcomes outcomes;
+  for (const ChosenSet& set : choices.sets) {
+    if (!set.requirements.empty()) continue;
+    const bool is_unknown =
+        !set.notes.empty() && set.notes[0].code == NameOf(internal::Code::kNotExamined);
+    outcomes.Add(is_unknown ? Outcome::kUnknown : Outcome::kFails);
   }
   return outcomes.ExitStatus();
 }

@@ -1,10 +1,15 @@
 #include "lib/doctor/commands/output/page.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "isaprobe/plan.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 
@@ -58,12 +63,12 @@ void Page::NoteRows(absl::string_view label, const Note& note, Ink ink) {
   if (!note.remedy.empty()) FixRow(note.remedy);
 }
 
-void Page::FixRow(absl::string_view remedy) {
-  constexpr absl::string_view kLabel = "    fix";
-  Paint(kLabel, Ink::kGood);
+void Page::UnwrappedRow(absl::string_view label, absl::string_view text) {
+  const std::string start = absl::StrCat("  ", label);
+  Paint(start, Ink::kGood);
   const std::string indent(kTextColumn, ' ');
-  absl::StrAppend(&text_, indent.substr(kLabel.size()),
-                  absl::StrJoin(SplitOn(Printable(remedy), "\n"), "\n" + indent), "\n");
+  absl::StrAppend(&text_, indent.substr(start.size()),
+                  absl::StrJoin(SplitOn(Printable(text), "\n"), "\n" + indent), "\n");
 }
 
 void Page::Paint(absl::string_view text, Ink ink) {

@@ -27,9 +27,10 @@ class Page {
   // `label` in a column of its own, and `text` wrapped beside it. A word is
   // never broken, so that paths can be copied.
   void Row(absl::string_view label, absl::string_view text, Ink ink = Ink::kPlain);
+  // The same with no wrapping, so that a command in it can be pasted whole.
+  void UnwrappedRow(absl::string_view label, absl::string_view text);
+  void FixRow(absl::string_view remedy) { UnwrappedRow("  fix", remedy); }
   // A note's message, then its remedy.
-  // It is never wrapped, so that a command in it can be pasted whole.
-  void FixRow(absl::string_view remedy);
   void NoteRows(absl::string_view label, const Note& note, Ink ink);
 
   struct Cell {

@@ -1,6 +1,5 @@
 #include "lib/doctor/judge/compilers/compilers.h"
 
-#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,13 +21,13 @@
 #include "lib/core/support/versions.h"
 #include "lib/doctor/judge/compilers/judgement.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/picked_tool.h"
 #include "lib/doctor/read/records/switches.h"
-#include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
 namespace {

@@ -1,7 +1,6 @@
 // JAX: a plugin holds XLA and its LLVM, and takes its assembler and the runtime from around it.
 
 #include <cstddef>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,13 +20,13 @@
 #include "lib/doctor/judge/compilers/judgement.h"
 #include "lib/doctor/judge/pins/jax_wheels.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/jax_releases.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/picked_tool.h"
 #include "lib/doctor/read/records/python_version.h"
 #include "lib/doctor/read/records/recorded.h"
-#include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
 namespace {

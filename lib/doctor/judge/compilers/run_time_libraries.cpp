@@ -10,9 +10,9 @@
 #include "lib/core/model/tool_kind.h"
 #include "lib/core/support/versions.h"
 #include "lib/doctor/judge/compilers/judgement.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/picked_tool.h"
-#include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
 namespace {

@@ -133,7 +133,15 @@ class MachineJudge {
             name + " is not installed",
             {"Install it, or name its environment with ", Use{Control::kPython}}}});
     }
-    if (asked_.IsEverything() && !asked_.python.empty() && result_.judged.empty()) {
+    if (!environment_.lock.empty()) {
+      const bool is_empty = result_.judged.empty();
+      Add({is_empty ? Grade::kUnknown : Grade::kPass,
+           {is_empty ? Code::kNotExamined : Code::kFromTable,
+            Printable(environment_.lock) +
+                (is_empty
+                     ? " installs no package for GPUs here, so nothing was judged"
+                     : " was judged by the table of builds; its packages' files were not read")}});
+    } else if (asked_.IsEverything() && !asked_.python.empty() && result_.judged.empty()) {
       Add({Grade::kUnknown,
            {Code::kNotExamined,
             Quoted(asked_.python) + " has no package with GPU code, so nothing was judged",

@@ -67,7 +67,9 @@ class PlanJudge {
   bool NeedsPlan() const {
     return asked_.plans == Asked::Plans::kAlways ||
            (asked_.plans == Asked::Plans::kIfDemanded &&
-            ((machine_.environment->packages.empty() && !asked_.builds) || HasDemands()));
+            ((machine_.environment->packages.empty() && machine_.environment->lock.empty() &&
+              !asked_.builds) ||
+             HasDemands()));
   }
 
   // Bad input is the caller's error, not an unmet requirement.

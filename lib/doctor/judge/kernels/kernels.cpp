@@ -28,6 +28,7 @@
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/judge/kernels/package_verdict.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/contents.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/image.h"
@@ -256,6 +257,15 @@ void JudgeKernels(const Machine& machine, const Package& package, const Examined
                                absl::StrCat(label, " needs a driver for CUDA ", package.cuda->major,
                                             ", and this one is for ", driver->ToString())});
     return;
+  }
+  if (package.facts == Package::Facts::kNotInTable) {
+    const bool is_dropped = gpu.sm() != nullptr && package.cuda &&
+                            !ReleaseServes(*package.cuda, {gpu, std::nullopt}) &&
+                            ReleaseServes(Version{package.cuda->major - 1}, {gpu, std::nullopt});
+    if (!is_dropped) return;
+    return verdict.failures.push_back(
+        {Code::kNoKernels, absl::StrCat(label, " is for CUDA ", package.cuda->major,
+                                        ", which has dropped ", gpu.Name())});
   }
   // A driver that cannot run the GPU at all is told of once, and not for each file.
   const bool has_driver = gpu.sm() != nullptr && !DriverFault(inventory.driver, gpu);

@@ -65,7 +65,8 @@ bool IsOptional(const JudgedFile& file, const std::vector<const JudgedFile*>& al
          });
 }
 
-// NVIDIA's libraries keep much of their code in forms of their own, and add some for single GPUs.
+}  // namespace
+
 bool ReleaseServes(Version cuda, const Loader& loader) {
   const SmTarget* gpu = loader.gpu.sm();
   if (gpu == nullptr || (loader.runtime && (!LoadsCubinsOf(*loader.runtime, cuda) ||
@@ -78,8 +79,6 @@ bool ReleaseServes(Version cuda, const Loader& loader) {
                           [&](SmTarget target) { return RunsOn(target, gpu->number); });
   });
 }
-
-}  // namespace
 
 PackageVerdict JudgeFiles(const std::vector<JudgedFile>& files, const PackageKind& kind,
                           const Loader& loader) {
@@ -97,6 +96,7 @@ PackageVerdict JudgeFiles(const std::vector<JudgedFile>& files, const PackageKin
             counted[0]};
   }
   doctor::CodeVerdict verdict = decisive->verdict.shown;
+  // NVIDIA's libraries keep much of their code in forms of their own, and add some for single GPUs.
   if (kind.nvidia_release && !FileRuns(decisive) && verdict.result != CodeResult::kNone &&
       ReleaseServes(*kind.nvidia_release, loader)) {
     return {{CodeResult::kNative,

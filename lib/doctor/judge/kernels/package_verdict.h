@@ -36,6 +36,9 @@ struct PackageVerdict {
 PackageVerdict JudgeFiles(const std::vector<JudgedFile>& files, const PackageKind& kind,
                           const Loader& loader);
 
+// Whether any CUDA release of that major builds for the GPU, and its driver runs that.
+bool ReleaseServes(Version cuda, const Loader& loader);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DOCTOR_JUDGE_KERNELS_PACKAGE_VERDICT_H_

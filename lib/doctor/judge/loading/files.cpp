@@ -97,6 +97,21 @@ bool IsDisplaced(const Environment& environment, const Package& package) {
 }
 
 void JudgeFilesOf(const Environment& environment, const Package& package, Verdict& verdict) {
+  if (package.facts == Package::Facts::kNotInTable) {
+    return verdict.unknowns.push_back(
+        {Code::kNotExamined,
+         absl::StrCat(package.Label(), package.table_source.empty()
+                                           ? " is not in the table of builds"
+                                           : " " + Printable(package.table_source)),
+         "Install it and check that, or add a row for it with --builds"});
+  }
+  if (package.facts == Package::Facts::kFromTable) {
+    return verdict.evidence.push_back(
+        {Proof::Of::kFiles,
+         absl::StrCat(
+             "its files were not read; the table of builds has its facts from ",
+             package.table_source.empty() ? "this build" : Printable(package.table_source))});
+  }
   for (const FileFault& fault : package.file_faults) {
     if (fault.kind == FileFault::Kind::kUnreadable) {
       SayOnce(verdict.unknowns, Unreadable(fault.detail));

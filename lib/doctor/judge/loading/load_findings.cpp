@@ -22,6 +22,7 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
 #include "lib/doctor/judge/verdict/verdict.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/loading.h"
 #include "lib/doctor/read/records/machine.h"
@@ -263,6 +264,9 @@ Finding ExplainFailure(const Machine& machine, const Importer& importer,
     finding.message += ", unless its Python code sees to that in a way that we cannot follow";
   }
   finding.names = failure.what;
+  // A library that is there only has to be put on the path.
+  finding.is_settled = failure.is_preloaded || (failure.kind == Kind::kMissing &&
+                                                failure.copies.size() == failure.what.size());
   if (!failure.provider.empty()) finding.names.push_back(BaseName(failure.provider));
   return finding;
 }

@@ -1,7 +1,6 @@
 #include "lib/doctor/judge/pins/jax_wheels.h"
 
 #include <cstddef>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
@@ -82,10 +81,8 @@ bool TagFitsMachine(const std::vector<std::string>& tag, const std::string& mach
 
 class WheelChecker {
  public:
-  WheelChecker(const Machine& machine, const std::vector<Gpu>& gpus, bool for_old_gpus = false)
-      : inventory_(machine.inventory),
-        wheels_(machine.environment->jax_wheels),
-        for_old_gpus_(for_old_gpus) {
+  WheelChecker(const Machine& machine, const std::vector<Gpu>& gpus)
+      : inventory_(machine.inventory), wheels_(machine.environment->jax_wheels) {
     for (const Gpu& gpu : gpus) {
       if (gpu.sm() != nullptr) {
         nvidia_.push_back(*gpu.sm());
@@ -171,8 +168,7 @@ class WheelChecker {
 
   // CUDA 13's plugin starts at JAX 0.7.2, which needs Python 3.11.
   int CudaMajor() const {
-    const bool old = for_old_gpus_ ||
-                     (inventory_.driver.cuda && inventory_.driver.cuda->major < 13) ||
+    const bool old = (inventory_.driver.cuda && inventory_.driver.cuda->major < 13) ||
                      inventory_.host.python.value_or(Version{4}) < Version{3, 11} ||
                      absl::c_any_of(nvidia_, [](SmTarget gpu) { return gpu.number < 75; });
     return old ? 12 : 13;
@@ -297,7 +293,6 @@ class WheelChecker {
 
   const Inventory& inventory_;
   const std::vector<Package>& wheels_;
-  const bool for_old_gpus_;
   std::vector<SmTarget> nvidia_;
   bool has_amd_ = false;
   std::vector<Graded> results_;
@@ -308,11 +303,6 @@ class WheelChecker {
 std::vector<Graded> CheckJaxWheels(const Machine& machine, const std::vector<Gpu>& gpus,
                                    bool required) {
   return WheelChecker(machine, gpus).Run(required);
-}
-
-Remedy InstallJaxFor(const Machine& machine, const Gpu& gpu, bool for_old_gpus) {
-  const WheelChecker checker(machine, {gpu}, for_old_gpus);
-  return gpu.sm() != nullptr ? checker.InstallCuda() : checker.InstallRocm();
 }
 
 }  // namespace isaprobe::internal

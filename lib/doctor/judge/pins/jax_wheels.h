@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "lib/core/model/gpu.h"
-#include "lib/core/model/remedy.h"
 #include "lib/doctor/judge/verdict/verdict.h"
 #include "lib/doctor/read/records/machine.h"
 
@@ -15,10 +14,6 @@ namespace isaprobe::internal {
 // With `required`, it is a failure that no GPU plugin is installed.
 std::vector<Graded> CheckJaxWheels(const Machine& machine, const std::vector<Gpu>& gpus,
                                    bool required);
-
-// What to install for JAX to serve this GPU. With `for_old_gpus`, it must also serve a GPU or
-// driver from before CUDA 13.
-Remedy InstallJaxFor(const Machine& machine, const Gpu& gpu, bool for_old_gpus);
 
 }  // namespace isaprobe::internal
 

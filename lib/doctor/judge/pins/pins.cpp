@@ -316,23 +316,4 @@ void JudgeDemands(const Environment& environment, const Framework& framework, Ve
   }
 }
 
-std::map<std::string, std::vector<std::string>> Pinners(const Environment& environment) {
-  std::map<std::string, std::vector<std::string>> pinners;
-  for (const ActivePin& pin : ActivePins(environment)) {
-    const std::string& name = pin.requirement.name;
-    if (pin.requirement.IsNarrow() && name != pin.by->name && !IsVendorWheel(pin.by->name)) {
-      AddOnce(pinners[name], pin.by->name);
-    }
-  }
-  for (const Package& package : environment.packages) {
-    for (const std::string& name : package.concluded_pinned_by) {
-      AddOnce(pinners[package.name], name);
-    }
-    for (const std::string& host : package.hosts) {
-      if (package.cuda && IsFramework(host)) AddOnce(pinners[host], package.name);
-    }
-  }
-  return pinners;
-}
-
 }  // namespace isaprobe::internal

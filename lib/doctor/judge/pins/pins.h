@@ -3,7 +3,6 @@
 #ifndef ISAPROBE_LIB_DOCTOR_JUDGE_PINS_PINS_H_
 #define ISAPROBE_LIB_DOCTOR_JUDGE_PINS_PINS_H_
 
-#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -21,10 +20,6 @@ std::vector<Finding> JudgePins(const Environment& environment, Examinations& exa
 
 // The same for what a framework demands when it starts.
 void JudgeDemands(const Environment& environment, const Framework& framework, Verdict& verdict);
-
-// For each package, those that must move with it: they take only a narrow range of its releases, or
-// extend it with kernels for one CUDA major.
-std::map<std::string, std::vector<std::string>> Pinners(const Environment& environment);
 
 // As in environment.h, among these records.
 std::set<std::string> RequiredAmong(const Environment& environment, const Package& package,

@@ -7,9 +7,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "lib/core/model/gpu.h"
+#include "lib/core/support/paths.h"
 #include "lib/doctor/read/frameworks/reading.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/python/distributions.h"
+#include "lib/doctor/read/records/alternatives.h"
 #include "lib/doctor/read/records/framework.h"
 
 namespace isaprobe::internal {
@@ -20,27 +22,16 @@ void ChooseBitsandbytesBuild(Installation& installation, const std::vector<Frame
     return each.name == "torch" && each.vendor == Vendor::kNvidia && each.runtime;
   });
   if (package == nullptr || torch == frameworks.end()) return;
-  const auto name_of = [](const absl::AlphaNum& digits) {
-    return absl::StrCat("libbitsandbytes_cuda", digits, ".so");
-  };
-  const auto has = [&](const std::string& name) {
-    return !installation.Module("bitsandbytes/" + name).empty();
-  };
-  if (!has(name_of("*"))) return;
+  std::vector<std::string> files;
+  for (const ListedFile& file : package->compiled) {
+    if (absl::StrContains(file.path, "/libbitsandbytes_cuda")) files.push_back(BaseName(file.path));
+  }
+  if (files.empty()) return;
   const std::string named = installation.search().Variable("BNB_CUDA_VERSION").value_or("");
-  const int wanted = torch->runtime->major * 10 + torch->runtime->minor;
-  package->chosen_build = named.empty() ? name_of(wanted) : name_of(named);
-  // The releases that have this function fall back on the nearest of the same major, older first.
-  if (!named.empty() || has(package->chosen_build) ||
-      !absl::StrContains(ReadSource(installation.Module("bitsandbytes/cextension.py")),
-                         "_find_cuda_libs")) {
-    return;
-  }
-  for (int minor = 9; minor >= 0; --minor) {
-    const int build = torch->runtime->major * 10 + minor;
-    if (has(name_of(build))) package->chosen_build = name_of(build);
-    if (has(name_of(build)) && build < wanted) return;
-  }
+  const bool falls_back = absl::StrContains(
+      ReadSource(installation.Module("bitsandbytes/cextension.py")), "_find_cuda_libs");
+  package->chosen_build = named.empty() ? BitsandbytesBuildFor(*torch->runtime, files, falls_back)
+                                        : absl::StrCat("libbitsandbytes_cuda", named, ".so");
 }
 
 }  // namespace isaprobe::internal

@@ -14,11 +14,11 @@
 #include "lib/core/system/programs.h"
 #include "lib/doctor/read/frameworks/reading.h"
 #include "lib/doctor/read/packages/installation.h"
+#include "lib/doctor/read/records/catalog.h"
+#include "lib/doctor/read/records/foreseen.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/package.h"
-#include "lib/doctor/read/records/python_version.h"
 #include "lib/doctor/read/records/requirement.h"
-#include "lib/doctor/read/records/torch_builds.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -33,21 +33,22 @@ void ReadTorchMetadata(const Installation& installation, Framework& torch) {
     for (const Requirement& need : package->requirements) absl::StrAppend(&text, " ", need.Spec());
   }
   torch.cpu_only = absl::StrContains(torch.version, "+cpu");
-  if (const std::optional<std::string> digits = FirstGroup(torch.version, R"(\+cu(\d{3}))")) {
-    torch.runtime = ParseVersion(digits->substr(0, 2) + "." + digits->substr(2));
-  } else {
+  torch.runtime = RuntimeOfVersion(torch.version, "cu");
+  if (!torch.runtime) {
     torch.runtime = FirstVersion(
         text, R"((?:\+rocm|(?:cuda-runtime(?:-cu\d+)?|cuda-toolkit)==)(\d{1,2}\.\d{1,2}))");
   }
   if (torch.runtime) {
     torch.vendor = absl::StrContains(torch.version, "+rocm") ? Vendor::kAmd : Vendor::kNvidia;
   }
-  for (const TorchBuild& build : kTorchBuilds) {
-    if (torch.vendor == Vendor::kNvidia && build.cuda == torch.runtime &&
-        MeetsPythonRange(torch.version, build.releases).value_or(false) &&
-        installation.session().inventory().host.machine == "x86_64") {
-      torch.kernels = CubinsOf(build);
-    }
+  const Catalog catalog;
+  const std::string suffix = torch.runtime && !absl::StrContains(torch.version, '+')
+                                 ? absl::StrCat("+cu", torch.runtime->major, torch.runtime->minor)
+                                 : "";
+  const CatalogEntry* entry =
+      torch.runtime ? catalog.Find("torch", torch.version + suffix) : nullptr;
+  if (entry != nullptr && installation.session().inventory().host.machine == "x86_64") {
+    torch.kernels = MainKernels(entry->libraries);
   }
 }
 

@@ -10,19 +10,28 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "isaprobe/doctor.h"
 #include "isaprobe/prober.h"
 #include "isaprobe/version.h"
+#include "lib/core/model/codes.h"
+#include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/inventory.h"
 #include "lib/core/model/tool_kind.h"
 #include "lib/core/session/gpu_lists.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/containers.h"
+#include "lib/core/support/json_scanner.h"
 #include "lib/core/support/status_macros.h"
+#include "lib/core/support/unicode.h"
+#include "lib/core/system/files.h"
 #include "lib/doctor/read/machines/read_environment.h"
 #include "lib/doctor/read/packages/installation.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/machine.h"
@@ -73,6 +82,33 @@ void AddNamed(const Machine& base, const std::vector<NamedGpu>& named,
   }
 }
 
+// Null if the site adds nothing.
+absl::StatusOr<std::shared_ptr<const Catalog>> SiteCatalog(Session& session) {
+  const std::string& option = session.options().builds;
+  const auto& variables = session.search().environment();
+  const auto variable = variables.find("ISA_PROBE_BUILDS");
+  const std::string path(absl::StripAsciiWhitespace(
+      option.empty() && variable != variables.end() ? variable->second : option));
+  if (path.empty()) return nullptr;
+  auto catalog = std::make_shared<Catalog>();
+  const absl::StatusOr<std::string> text = ReadFile(path, kMaxJsonBytes);
+  const absl::Status status = text.ok() ? catalog->AddRows(*text) : text.status();
+  if (status.ok()) return catalog;
+  return Refusal(
+      Code::kBadBuilds,
+      absl::StrCat(text.ok() ? Printable(path) + " is no table of builds: " : "", status.message()),
+      "See docs/choosing.md for the format");
+}
+
+absl::StatusOr<Machine> BareMachine(Session& session, bool thorough) {
+  Machine machine{session.ProbeEverything(thorough), std::make_shared<Environment>()};
+  machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
+  if (!session.from_snapshot() || !session.options().python.empty())
+    machine.inventory.host.python = session.Python().version;
+  ISAPROBE_ASSIGN_OR_RETURN(machine.catalog, SiteCatalog(session));
+  return machine;
+}
+
 }  // namespace
 
 absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
@@ -94,9 +130,8 @@ absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
     session.attachment() = std::move(fresh);
   }
   // Asking again brings the list of the variables that were read up to date.
-  Machine machine{session.ProbeEverything(thorough), kept->environment};
-  machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
-  if (!is_stored) machine.inventory.host.python = session.Python().version;
+  ISAPROBE_ASSIGN_OR_RETURN(Machine machine, BareMachine(session, thorough));
+  machine.environment = kept->environment;
   return machine;
 }
 
@@ -111,20 +146,22 @@ void ApplyOptions(Session& session, Machine& node) {
 }
 
 absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::Query& query,
-                                                const doctor::FleetInput& fleet) {
+                                                const doctor::FleetInput& fleet,
+                                                bool with_packages) {
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<NamedGpu> named, ParseNamedGpus(query.gpus));
   ISAPROBE_RETURN_IF_ERROR(NamedGpus({}, query.request).status());
   const bool has_fleet = !fleet.paths.empty() || !fleet.texts.empty();
   std::optional<Machine> here;
   if (!has_fleet || !session.options().python.empty()) {
-    ISAPROBE_ASSIGN_OR_RETURN(here,
-                              ThisMachine(session, AssemblerKind(query.request.route).slow_to_ask));
+    ISAPROBE_ASSIGN_OR_RETURN(here, (with_packages ? ThisMachine : BareMachine)(
+                                        session, AssemblerKind(query.request.route).slow_to_ask));
   }
   std::vector<Machine> machines;
   if (!has_fleet) {
     AddNamed(*here, named, machines);
     return machines;
   }
+  ISAPROBE_ASSIGN_OR_RETURN(const std::shared_ptr<const Catalog> catalog, SiteCatalog(session));
   // For each kind of node, the range of `machines` that stands for it.
   std::map<std::string, std::pair<std::size_t, std::size_t>> kinds;
   const auto add_node = [&](const std::string& name, Machine node) {
@@ -133,8 +170,9 @@ absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::
       node.inventory.host.python = here->inventory.host.python;
     }
     ApplyOptions(session, node);
+    node.catalog = catalog;
     const auto [kind, is_new] =
-        kinds.try_emplace(IdentityOf(node, /*with_packages=*/!here), machines.size(), 0);
+        kinds.try_emplace(IdentityOf(node, with_packages && !here), machines.size(), 0);
     auto& [first, end] = kind->second;
     if (is_new) {
       const std::optional<Version> runtime =

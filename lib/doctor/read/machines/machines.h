@@ -18,8 +18,10 @@ namespace isaprobe::internal {
 absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough = false);
 
 // One for each distinct set of facts. `query` may name GPUs, and for each a driver.
+// Unless `with_packages`, this machine's are not read.
 absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::Query& query,
-                                                const doctor::FleetInput& fleet = {});
+                                                const doctor::FleetInput& fleet = {},
+                                                bool with_packages = true);
 
 // Gives a fleet's node what the Session's options name in place of its own: an LLVM, a driver, a
 // ROCm, more advisories.

@@ -38,17 +38,6 @@ void Connect(Package& package, Framework& framework) {
   framework.bindings.paths.insert(package.bindings.paths.begin(), package.bindings.paths.end());
 }
 
-Package JaxWheelOf(const Package& package) {
-  Package wheel{package.name, package.version};
-  wheel.tags = package.tags;
-  for (const Requirement& need : package.requirements) {
-    if (need.marker.empty() && FrameworkOfPackage(need.name) == FrameworkOfPackage("jax")) {
-      wheel.requirements.push_back(need);
-    }
-  }
-  return wheel;
-}
-
 }  // namespace
 
 Environment EnvironmentOf(Installation& installation,

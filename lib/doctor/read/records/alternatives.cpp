@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "isaprobe/version.h"
+#include "lib/core/support/containers.h"
 
 namespace isaprobe::internal {
 
@@ -22,6 +26,20 @@ std::string AlternativesKey(const std::string& path) {
     }
   }
   return key;
+}
+
+std::string BitsandbytesBuildFor(Version cuda, const std::vector<std::string>& files,
+                                 bool falls_back) {
+  const auto name_of = [&](int minor) {
+    return absl::StrCat("libbitsandbytes_cuda", cuda.major, minor, ".so");
+  };
+  std::string chosen = name_of(cuda.minor);
+  for (int minor = 9; minor >= 0 && falls_back; --minor) {
+    if (!Contains(files, name_of(minor))) continue;
+    chosen = name_of(minor);
+    if (minor <= cuda.minor) break;
+  }
+  return chosen;
 }
 
 }  // namespace isaprobe::internal

@@ -52,6 +52,17 @@ bool IsPartOf(const std::string& package, const Framework& framework) {
           !absl::StrContains(package, framework.vendor == Vendor::kAmd ? "-cuda" : "-rocm"));
 }
 
+Package JaxWheelOf(const Package& package) {
+  Package wheel{package.name, package.version};
+  wheel.tags = package.tags;
+  for (const Requirement& need : package.requirements) {
+    if (need.marker.empty() && FrameworkOfPackage(need.name) == FrameworkOfPackage("jax")) {
+      wheel.requirements.push_back(need);
+    }
+  }
+  return wheel;
+}
+
 std::vector<Requirement> RequirementsOfExtras(const Requirement& asked, const MarkerValues& markers,
                                               PackageFinder find) {
   std::vector<Requirement> more;

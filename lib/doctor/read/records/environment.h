@@ -46,6 +46,7 @@ struct Environment {
   std::map<std::string, std::string> variables = {};
   std::vector<std::string> unread = {};  // An error for each place that could not be read.
   Concluded concluded = {};
+  std::string lock = {};  // The lock file that lists these packages, if they are not installed.
 
   const Package* Find(absl::string_view name) const;
   // Of a package or one of `others`. Null if it is not installed.
@@ -56,6 +57,9 @@ struct Environment {
 };
 
 bool IsPartOf(const std::string& package, const Framework& framework);
+
+// As in Environment::jax_wheels.
+Package JaxWheelOf(const Package& package);
 
 // Finds an installed package by name, or gives null.
 using PackageFinder = absl::FunctionRef<const Package*(const std::string&)>;

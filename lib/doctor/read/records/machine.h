@@ -11,6 +11,7 @@
 #include "isaprobe/version.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/inventory.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/source_build.h"
 
@@ -29,6 +30,7 @@ struct Machine {
   std::vector<SourceBuild> builds = {};
   // If a build fails, one that works with other tools which are at hand, for each vendor.
   std::vector<SourceBuild> working_builds = {};
+  std::shared_ptr<const Catalog> catalog = {};  // Null unless a site has added rows.
 
   // The driver's CUDA level, or ROCm's release.
   std::optional<Version> RuntimeOf(const Gpu& gpu) const {

@@ -66,6 +66,11 @@ struct Package {
   std::vector<std::string> tags = {};  // "cp312-cp312-manylinux_2_28_x86_64"
   std::vector<Requirement> requirements = {};
 
+  // Where these facts come from. Those of a lock file's packages are not from their own files.
+  enum class Facts { kRead, kFromTable, kNotInTable };
+  Facts facts = Facts::kRead;
+  std::string table_source = {};  // What the table has them from, if not from this very build.
+
   int file_count = 0;  // Of those that its installer listed, or else those that were found.
   int lost_count = 0;
   std::vector<FileFault> file_faults = {};  // The first few of each kind and role.

@@ -143,6 +143,11 @@ std::optional<bool> MeetsPythonRange(absl::string_view version, absl::string_vie
   return all;
 }
 
+bool IsOlderPythonVersion(absl::string_view a, absl::string_view b) {
+  return ParsePythonVersion(a).value_or(PythonVersion()).Key() <
+         ParsePythonVersion(b).value_or(PythonVersion()).Key();
+}
+
 std::string PythonRelease(absl::string_view version) {
   return std::string(
       absl::StripSuffix(version.substr(0, version.find_first_not_of("0123456789.")), "."));

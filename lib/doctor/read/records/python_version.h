@@ -16,6 +16,10 @@ namespace isaprobe::internal {
 // pre-release counts like any other. Nothing if either cannot be read.
 std::optional<bool> MeetsPythonRange(absl::string_view version, absl::string_view specifiers);
 
+// Whether `a` comes before `b`. A suffix such as "+cu126" does not count, nor does what cannot be
+// read.
+bool IsOlderPythonVersion(absl::string_view a, absl::string_view b);
+
 // The numbers that start a version, however many: "0.12.0.1" of "0.12.0.1.post2+rocm7".
 std::string PythonRelease(absl::string_view version);
 

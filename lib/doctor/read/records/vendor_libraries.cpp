@@ -4,51 +4,12 @@
 #include <string>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "isaprobe/version.h"
-#include "lib/core/model/remedy.h"
 #include "lib/core/support/strings.h"
-#include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
 
 namespace isaprobe::internal {
-namespace {
-
-constexpr int kOldestCuda = 11;
-constexpr int kNewestCuda = 13;
-
-// NVIDIA's own projects on PyPI. A name is never made from a pattern, since anyone could register
-// one that NVIDIA has not.
-struct WheelRow {
-  const char* libraries;
-  const char* names[kNewestCuda - kOldestCuda + 1];  // For each CUDA major; null if there is none.
-};
-constexpr WheelRow kWheels[] = {
-    {"libcudart*", {"nvidia-cuda-runtime-cu11", "nvidia-cuda-runtime-cu12", "nvidia-cuda-runtime"}},
-    {"libcublas*", {"nvidia-cublas-cu11", "nvidia-cublas-cu12", "nvidia-cublas"}},
-    {"libcudnn*", {"nvidia-cudnn-cu11", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}},
-    {"libcufft.* libcufftw.*", {"nvidia-cufft-cu11", "nvidia-cufft-cu12", "nvidia-cufft"}},
-    {"libcufile*", {nullptr, "nvidia-cufile-cu12", "nvidia-cufile"}},
-    {"libcupti*", {"nvidia-cuda-cupti-cu11", "nvidia-cuda-cupti-cu12", "nvidia-cuda-cupti"}},
-    {"libcurand*", {"nvidia-curand-cu11", "nvidia-curand-cu12", "nvidia-curand"}},
-    {"libcusolver.* libcusolverMg.*",
-     {"nvidia-cusolver-cu11", "nvidia-cusolver-cu12", "nvidia-cusolver"}},
-    {"libcusparse.*", {"nvidia-cusparse-cu11", "nvidia-cusparse-cu12", "nvidia-cusparse"}},
-    {"libcusparseLt*", {nullptr, "nvidia-cusparselt-cu12", "nvidia-cusparselt-cu13"}},
-    {"libnccl.*", {"nvidia-nccl-cu11", "nvidia-nccl-cu12", "nvidia-nccl-cu13"}},
-    {"libnpp*", {"nvidia-npp-cu11", "nvidia-npp-cu12", "nvidia-npp"}},
-    {"libnvJitLink*", {nullptr, "nvidia-nvjitlink-cu12", "nvidia-nvjitlink"}},
-    {"libnvjpeg.*", {"nvidia-nvjpeg-cu11", "nvidia-nvjpeg-cu12", "nvidia-nvjpeg"}},
-    {"libnvjpeg2k.*", {"nvidia-nvjpeg2k-cu11", "nvidia-nvjpeg2k-cu12", "nvidia-nvjpeg2k-cu13"}},
-    {"libnvrtc*", {"nvidia-cuda-nvrtc-cu11", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc"}},
-    {"libnvshmem_host*", {"nvidia-nvshmem-cu11", "nvidia-nvshmem-cu12", "nvidia-nvshmem-cu13"}},
-    {"libnvToolsExt*", {"nvidia-nvtx-cu11", "nvidia-nvtx-cu12", "nvidia-nvtx"}},
-    {"libnvvm*", {"nvidia-cuda-nvcc-cu11", "nvidia-cuda-nvcc-cu12", "nvidia-nvvm"}},
-    {"libcutensor.* libcutensorMg.*", {"cutensor-cu11", "cutensor-cu12", "cutensor-cu13"}},
-};
-
-}  // namespace
 
 bool IsNvidiaLibrary(const std::string& name) {
   return MatchesAny(
@@ -77,23 +38,6 @@ bool IsVendorWheel(absl::string_view package) {
                     "nvidia-cu[bfprst]* nvidia-cuda-* nvidia-cudnn-cu* nvidia-nccl* nvidia-npp* "
                     "nvidia-nv[fjstv]* rocm-sdk-*") &&
          !MatchesAny(package, "nvidia-cutlass*");
-}
-
-std::optional<std::string> PipPackageOf(const std::string& library, int cuda) {
-  if (cuda < kOldestCuda || cuda > kNewestCuda) return std::nullopt;
-  for (const WheelRow& row : kWheels) {
-    if (!MatchesAny(library, row.libraries)) continue;
-    const char* name = row.names[cuda - kOldestCuda];
-    return name != nullptr ? std::optional<std::string>(name) : std::nullopt;
-  }
-  return std::nullopt;
-}
-
-Remedy InstallLibrary(const std::string& library, int cuda, absl::string_view range, bool upgrade) {
-  const std::optional<std::string> name = PipPackageOf(library, cuda);
-  if (!name) return absl::StrCat("Install NVIDIA's ", Printable(library), " for CUDA ", cuda);
-  return PipInstall(*name, std::string(range),
-                    upgrade ? Install::How::kUpgrade : Install::How::kPlain);
 }
 
 std::optional<Version> CudaOfLibrary(const std::string& name) {

@@ -8,7 +8,6 @@
 
 #include "absl/strings/string_view.h"
 #include "isaprobe/version.h"
-#include "lib/core/model/remedy.h"
 
 namespace isaprobe::internal {
 
@@ -22,13 +21,6 @@ bool IsDriverLibrary(const std::string& name);
 
 // Whether a package is a vendor's wheel of libraries, which only other packages load.
 bool IsVendorWheel(absl::string_view package);
-
-// "libcudart.so.12" comes from "nvidia-cuda-runtime-cu12". `cuda` is a major. There is none
-// for a library or a major that is not in our table.
-std::optional<std::string> PipPackageOf(const std::string& library, int cuda);
-// A command that installs that wheel, in `range` if one is given; or else a sentence.
-Remedy InstallLibrary(const std::string& library, int cuda, absl::string_view range = "",
-                      bool upgrade = false);
 
 // The CUDA major, for a library whose name tells it.
 std::optional<Version> CudaOfLibrary(const std::string& name);
