@@ -5,9 +5,9 @@ isaprobe_part(core/model SOURCES amd_gpus.cpp code_object.cpp cover.cpp decision
   driver_release.cpp finding.cpp gfx_target.cpp gpu.cpp inventory.cpp limits.cpp nvidia_code.cpp
   origin.cpp partial_llvm.cpp products.cpp recorded.cpp remedy.cpp request_key.cpp rocm_release.cpp
   sm_target.cpp version_parse.cpp)
-isaprobe_part(core/system SOURCES building.cpp child.cpp explicit_choice.cpp
-  faults.cpp files.cpp input_folder.cpp mapped_file.cpp process.cpp programs.cpp provider.cpp
-  python.cpp run_tools.cpp search.cpp shared_library.cpp visibility.cpp)
+isaprobe_part(core/system SOURCES building.cpp child.cpp explicit_choice.cpp faults.cpp files.cpp
+  image_scope.cpp input_folder.cpp mapped_file.cpp process.cpp programs.cpp provider.cpp python.cpp
+  run_tools.cpp search.cpp shared_library.cpp visibility.cpp)
 isaprobe_part(core/elf USES_LLVM SOURCES elf_library.cpp image_paths.cpp library_search.cpp)
 isaprobe_part(core/llvm USES_LLVM SOURCES bitcode.cpp description.cpp elf_image.cpp embedded.cpp
   image_tables.cpp kernels.cpp library.cpp llc.cpp subtargets.cpp)
@@ -48,7 +48,8 @@ isaprobe_part(doctor/read/frameworks SOURCES bitsandbytes.cpp cupy.cpp jax.cpp j
   xla_assembler.cpp)
 isaprobe_part(doctor/read/toolchains SOURCES candidates.cpp cuda.cpp hip.cpp recipe.cpp
   source_builds.cpp trials.cpp workbench.cpp)
-isaprobe_part(doctor/read/machines SOURCES machines.cpp read_environment.cpp)
+isaprobe_part(doctor/read/machines SOURCES image_contents.cpp in_image.cpp machines.cpp programs.cpp
+  read_environment.cpp)
 isaprobe_part(doctor/judge/verdict SOURCES verdict.cpp)
 isaprobe_part(doctor/judge/pins SOURCES jax_wheels.cpp pins.cpp)
 isaprobe_part(doctor/judge/kernels SOURCES file_verdict.cpp kernels.cpp known_bugs.cpp loading.cpp
@@ -57,8 +58,8 @@ isaprobe_part(doctor/judge/loading SOURCES files.cpp load_findings.cpp loading.c
 isaprobe_part(doctor/judge/compilers SOURCES compilers.cpp jax.cpp judgement.cpp julia.cpp
   precompiled.cpp run_time_libraries.cpp triton.cpp)
 isaprobe_part(doctor/judge/builds SOURCES builds.cpp fixes.cpp)
-isaprobe_part(doctor/judge/evaluate SOURCES evaluate.cpp lines.cpp plans.cpp source_builds.cpp
-  versions.cpp)
+isaprobe_part(doctor/judge/evaluate SOURCES containers.cpp evaluate.cpp lines.cpp plans.cpp
+  source_builds.cpp versions.cpp)
 isaprobe_part(doctor/advise SOURCES advise.cpp installers.cpp resolver.cpp tools.cpp wording.cpp)
 isaprobe_part(doctor/commands/common SOURCES atomic_write.cpp describe.cpp query.cpp
   toolchain_choice.cpp)

@@ -64,6 +64,16 @@ enum class Audience {
   kShell,   // --driver
 };
 
+// A container image whose files lie in a folder. doctor::OpenImage() makes one.
+struct ImageRoot {
+  std::string folder;
+  std::string name = {};  // For messages.
+  std::map<std::string, std::string> variables = {};
+  std::string working_folder = {};
+  std::vector<std::string> command = {};     // Its entry point, then that one's arguments.
+  std::shared_ptr<const void> scratch = {};  // A folder that was unpacked goes with the last copy.
+};
+
 // Where the facts come from. The defaults probe this machine. Later releases may
 // append fields, so set them by name.
 struct Options {
@@ -121,6 +131,9 @@ struct Options {
   std::string python;
   // A site's own rows for the doctor's table of builds. Defaults to $ISA_PROBE_BUILDS.
   std::string builds;
+  // The doctor's checks, reports, inspections and snapshots are then of this image, as it would run
+  // on this machine. `python` and the paths of tools lie inside it. Plans and builds ignore it.
+  std::optional<ImageRoot> image;
 };
 
 namespace internal {

@@ -84,5 +84,5 @@ install_test_packages() {
   install_missing "${older[@]}" "clang-$llvm" "clang-tidy-$llvm" "clang-format-$llvm" "lld-$llvm" \
     "llvm-$llvm-tools" "libclang-rt-$llvm-dev" libgtest-dev libgmock-dev \
     libbenchmark-dev python3-dev python3-venv git ca-certificates pkg-config shellcheck strace time fish zsh \
-    openmpi-bin groff-base unzip
+    openmpi-bin groff-base unzip umoci skopeo
 }

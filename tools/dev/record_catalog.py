@@ -5,7 +5,8 @@ Usage: record_catalog.py [NAME...]
 
 Each wheel is unpacked alone in an otherwise empty system, where build/bin/isa-probe reads it. What
 was read is kept in build/catalog, so a later run downloads only new releases; a first one downloads
-about 100 GB. With names, only those packages are downloaded. docs/choosing.md has the format.
+about 100 GB. With names, the rows of all other packages stay as they are. What extends torch is
+compared with it, so name torch with those. docs/choosing.md has the format.
 """
 
 from __future__ import annotations
@@ -19,8 +20,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -91,12 +93,12 @@ def read_files(name: str, site: Path) -> Row:
     return facts
 
 
-def cached(key: str, make: Any) -> Row | None:
-    """`make` is called if the facts are not in the cache, unless it is None."""
+def cached(key: str, make: Callable[[], Row]) -> Row:
     path = CACHE / f"{key}.json"
-    if not path.exists() and make is not None:
+    if not path.exists():
         path.write_text(json.dumps(make()))
-    return json.loads(path.read_text()) if path.exists() else None
+    row: Row = json.loads(path.read_text())
+    return row
 
 
 def listing_of(release: Release) -> Row:
@@ -105,10 +107,10 @@ def listing_of(release: Release) -> Row:
         names = {Path(file).name for file in files if re.search(r"/lib[^/]*\.so(\.\d+)*$", file)}
         return {"requires": metadata.get_all("Requires-Dist", []), "libraries": sorted(names)}
 
-    return cached(f"{release.name}-{release.version}.listing", make) or {}
+    return cached(f"{release.name}-{release.version}.listing", make)
 
 
-def facts_of(release: Release, may_download: bool) -> Row | None:
+def facts_of(release: Release) -> Row:
     def make() -> Row:
         print("Reading", release.name, release.version, flush=True)
         with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +118,7 @@ def facts_of(release: Release, may_download: bool) -> Row | None:
             unpack_wheel(release, site)
             return read_files(release.name, site)
 
-    return cached(f"{release.name}-{release.version}", make if may_download else None)
+    return cached(f"{release.name}-{release.version}", make)
 
 
 def code_of(container: str) -> str:
@@ -229,7 +231,6 @@ def rows_of(
     source: sources.Source,
     name: str,
     names: set[str],
-    may_download: bool,
     torches: dict[str, set[str]],
 ) -> Iterator[Row]:
     releases = [each for each in releases_of(name) if source.takes(each)]
@@ -240,9 +241,7 @@ def rows_of(
     last_of_minor = {each.version.release[:2]: each for each in releases}
     for release in reversed(releases):
         read = last_of_minor[release.version.release[:2]] if source.is_vendors else release
-        facts = facts_of(read, may_download) if source.has_kernels else {}
-        if facts is None:
-            continue
+        facts = facts_of(read) if source.has_kernels else {}
         row = wheel_row(release, source, facts, names)
         if read is not release and "libraries" in row:
             row["source"] = f"the wheel of {read.version}"
@@ -282,19 +281,24 @@ def conda_row(spec: str) -> Row:
 def main(only: list[str]) -> None:
     CACHE.mkdir(parents=True, exist_ok=True)
     names = {name for source in sources.SOURCES for name in source.names.split()}
+    if unknown := set(only) - names - {"pytorch"}:
+        sys.exit(f"catalog_sources.py does not list {', '.join(sorted(unknown))}")
+    old = [json.loads(text) for text in re.findall(r'(?m)^R"\((.*)\)",$', TABLE.read_text())]
     torches: dict[str, set[str]] = {}
     rows: list[Row] = []
     for source in sources.SOURCES:
         for name in source.names.split():
-            rows += rows_of(source, name, names, not only or name in only, torches)
+            if not only or name in only:
+                rows += rows_of(source, name, names, torches)
+            else:
+                own = [row for row in old if row["name"] == name and "conda" not in row]
+                rows += [row for row in own if name == "torch" or "index" not in row]
         torches = dict(sorted(torches.items(), key=lambda item: Version(item[0])))
     rows += sources.other_companion_builds(rows)
-    for spec in sources.CONDA:
-        may_download = not only or "pytorch" in only
-        row = cached(
-            spec.rstrip("*"), (lambda spec=spec: conda_row(spec)) if may_download else None
-        )
-        rows += [row] if row else []
+    if not only or "pytorch" in only:
+        rows += [cached(spec.rstrip("*"), partial(conda_row, spec)) for spec in sources.CONDA]
+    else:
+        rows += [row for row in old if "conda" in row]
     lines = (f'R"({json.dumps(row, separators=(",", ":"))})",\n' for row in rows)
     TABLE.write_text("// Written by tools/dev/record_catalog.py. Do not edit.\n" + "".join(lines))
 

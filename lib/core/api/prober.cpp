@@ -37,7 +37,7 @@ Options WithAbsolutePaths(Options options) {
   for (std::string* path : {&options.llvm_library, &options.device_libs, &options.sysroot}) {
     *path = AbsolutePath(*path);
   }
-  options.python = AbsolutePath(options.python);
+  if (!options.image) options.python = AbsolutePath(options.python);
   if (!options.snapshot_text) options.snapshot = AbsolutePath(options.snapshot);
   if (!options.advisories_text) options.advisories = AbsolutePath(options.advisories);
   for (std::string* program : {&options.llc, &options.ptxas}) {

@@ -1,4 +1,4 @@
-// Paths that are written inside a container image, whose root is the sysroot.
+// Paths that are written in the files of a sysroot, which may hold only part of a system.
 
 #ifndef ISAPROBE_LIB_CORE_ELF_IMAGE_PATHS_H_
 #define ISAPROBE_LIB_CORE_ELF_IMAGE_PATHS_H_

@@ -76,10 +76,6 @@ LibrarySearch::LibrarySearch(Search& search, Relative relative)
        SplitOn(ReadFile(search.System("/etc/ld.so.preload")).value_or(""), " :\t\n")) {
     preloads_.push_back(InImage(path, search));
   }
-  for (const char* pattern :
-       {"lib*/libc.so.6", "lib/*/libc.so.6", "usr/lib*/libc.so.6", "usr/lib/*/libc.so.6"}) {
-    is_image_ |= search.HasSysroot() && !Glob(search.System(""), pattern).empty();
-  }
 }
 
 const absl::StatusOr<std::unique_ptr<ElfLibrary>>& LibrarySearch::Read(const std::string& path) {
@@ -164,7 +160,7 @@ std::string LibrarySearch::Find(const std::string& name, const OwnFolders& folde
     }
   }
   const std::string found = FindInSystem(name, machine, search_.System("/"));
-  return found.empty() && search_.HasSysroot() && !is_image_ && MatchesAny(name, kSystemLibraries)
+  return found.empty() && search_.HasSysroot() && MatchesAny(name, kSystemLibraries)
              ? FindInSystem(name, machine, "/")
              : found;
 }

@@ -44,8 +44,6 @@ class LibrarySearch {
   const std::vector<std::string>& preloads() const { return preloads_; }
   // Whether LD_LIBRARY_PATH has a relative entry. An empty one is nearly always a slip, and is not.
   bool has_relative_entry() const { return has_relative_entry_; }
-  // Whether the sysroot is a whole system, with a C library of its own.
-  bool is_image() const { return is_image_; }
 
   // Keeps memory low between packages. It covers the libraries that were read since the last call.
   void ReleasePages();
@@ -62,7 +60,6 @@ class LibrarySearch {
   const bool follows_relative_;
   bool has_relative_entry_ = false;
   std::vector<std::string> preloads_;
-  bool is_image_ = false;
   std::set<const ElfLibrary*> touched_;
   std::map<std::string, std::multimap<std::string, std::string>> caches_;  // By root.
   std::map<std::string, absl::StatusOr<std::unique_ptr<ElfLibrary>>> read_;

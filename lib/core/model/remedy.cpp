@@ -39,6 +39,7 @@ constexpr ControlNames kControlNames[] = {
     {Control::kDriver, "Options::driver", "driver=", "--driver"},
     {Control::kRocmVersion, "Options::rocm_version", "rocm_version=", "--rocm-version"},
     {Control::kSysroot, "Options::sysroot", "sysroot=", "--sysroot"},
+    {Control::kImage, "Options::image", "image=", "--image"},
     {Control::kSnapshot, "Options::snapshot", "snapshot=", "--snapshot"},
     {Control::kTimeout, "Options::timeout", "timeout=", "--timeout"},
     {Control::kNvdisasm, "BuildOptions::nvdisasm", "nvdisasm=", "PATH"},

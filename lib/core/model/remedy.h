@@ -36,6 +36,7 @@ enum class Control {
   kDriver,
   kRocmVersion,
   kSysroot,
+  kImage,
   kSnapshot,
   kTimeout,
   kNvdisasm,

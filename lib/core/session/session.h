@@ -62,6 +62,9 @@ class Session final : public Surroundings {
 
   // A Session that has these facts and probes nothing, as if they were a snapshot's.
   std::unique_ptr<Session> Over(Inventory inventory) const;
+  // A Session with this one's LLVM, driver and GPUs, which must have been probed, and with the
+  // software that `options` lead to. It is for use in an ImageScope.
+  absl::StatusOr<std::unique_ptr<Session>> Inside(Options options) const;
   // With both back ends, and every processor's features.
   const LlvmFacts& Llvm();
 

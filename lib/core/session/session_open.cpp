@@ -26,15 +26,18 @@
 #include "lib/core/model/origin.h"
 #include "lib/core/model/recorded.h"
 #include "lib/core/model/remedy.h"
+#include "lib/core/model/tool_kind.h"
 #include "lib/core/session/session.h"
 #include "lib/core/snapshot/advisories.h"
 #include "lib/core/snapshot/snapshot.h"
 #include "lib/core/support/containers.h"
 #include "lib/core/support/json_scanner.h"
+#include "lib/core/support/paths.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/explicit_choice.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/provider.h"
 #include "lib/core/system/search.h"
 #include "lib/core/vendors/providers.h"
@@ -67,8 +70,12 @@ absl::Status CheckOptions(const Options& options) {
     return bad(absl::StrCat("the sysroot ", Quoted(options.sysroot), " is not a folder"),
                {"Correct ", Use{Control::kSysroot}});
   }
+  // One inside an image is checked when that is entered.
   if (const FileInfo info = Stat(options.python);
-      !options.python.empty() && !info.is_folder && !info.executable) {
+      !options.python.empty() && !info.is_folder && !info.executable &&
+      (!options.image || IsInImage()) &&
+      (options.sysroot.empty() ||
+       (!ReadLink(options.python) && !Stat(JoinPath(options.sysroot, options.python)).is_folder))) {
     return bad(absl::StrCat(Quoted(options.python), " is neither a program nor a folder"),
                {"Give ", Use{Control::kPython}, " the path of an interpreter or its environment"});
   }
@@ -107,6 +114,25 @@ absl::StatusOr<std::unique_ptr<Session>> Session::Open(Options options) {
   std::unique_ptr<Session> session(new Session(std::move(options)));
   ISAPROBE_RETURN_IF_ERROR(session->LoadFiles());
   ISAPROBE_RETURN_IF_ERROR(session->ChooseLlvm());
+  ISAPROBE_RETURN_IF_ERROR(session->TakeOptions());
+  return session;
+}
+
+absl::StatusOr<std::unique_ptr<Session>> Session::Inside(Options options) const {
+  ISAPROBE_RETURN_IF_ERROR(CheckOptions(options));
+  options.snapshot.clear();
+  options.snapshot_text.reset();
+  std::unique_ptr<Session> session(new Session(std::move(options)));
+  Inventory& inner = session->inventory_;
+  inner.llvm = inventory_.llvm;
+  session->llvm_is_linked_ = llvm_is_linked_;
+  session->back_ends_read_ = back_ends_read_;
+  inner.driver = inventory_.driver;
+  session->kinds_found_.insert(&ProviderOf(kDriverJit));
+  inner.devices = inventory_.devices;
+  session->devices_known_ = true;
+  inner.site_advisories = inventory_.site_advisories;
+  inner.site_notes = inventory_.site_notes;
   ISAPROBE_RETURN_IF_ERROR(session->TakeOptions());
   return session;
 }

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <string>
 #include <system_error>
 #include <utility>
 
@@ -26,6 +27,7 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/faults.h"
+#include "lib/core/system/image_scope.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -34,7 +36,8 @@ namespace {
 // /sys misstate theirs.
 absl::StatusOr<std::string> ReadPart(const std::string& path, std::int64_t offset,
                                      std::size_t length, std::int64_t size) {
-  const int descriptor = TEMP_FAILURE_RETRY(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const int descriptor =
+      TEMP_FAILURE_RETRY(open(HostPath(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (descriptor < 0) return FileError(path, errno);
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
   std::string data(std::min<std::size_t>(length, size + 1), '\0');
@@ -73,7 +76,8 @@ absl::StatusOr<std::size_t> SizeWithin(const std::string& path, std::size_t limi
 FileInfo Stat(const std::string& path) {
   FileInfo info;
   struct stat status = {};
-  if (TEMP_FAILURE_RETRY(stat(path.c_str(), &status)) != 0) {
+  const std::string host = HostPath(path);
+  if (TEMP_FAILURE_RETRY(stat(host.c_str(), &status)) != 0) {
     info.error = errno;
     FaultWatch::Notice(path, info.error);
     return info;
@@ -81,16 +85,18 @@ FileInfo Stat(const std::string& path) {
   info.is_file = S_ISREG(status.st_mode);
   info.is_folder = S_ISDIR(status.st_mode);
   info.executable =
-      info.is_file && (status.st_mode & 0111U) != 0 && access(path.c_str(), X_OK) == 0;
+      info.is_file && (status.st_mode & 0111U) != 0 && access(host.c_str(), X_OK) == 0;
   info.size = status.st_size;
   info.id = {status.st_dev, status.st_ino};
   return info;
 }
 
-bool CanReadAndWrite(const std::string& path) { return access(path.c_str(), R_OK | W_OK) == 0; }
+bool CanReadAndWrite(const std::string& path) {
+  return access(HostPath(path).c_str(), R_OK | W_OK) == 0;
+}
 
 bool CanOpen(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int descriptor = open(HostPath(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) FaultWatch::Notice(path, errno);
   return descriptor >= 0 && close(descriptor) == 0;
 }
@@ -109,17 +115,24 @@ std::string AbsolutePath(const std::string& path) {
   char folder[PATH_MAX];
   if (path.empty()) return path;
   if (path[0] == '/' || getcwd(folder, sizeof folder) == nullptr) return JoinPath(path, "");
-  return JoinPath(JoinPath(folder, absl::StripPrefix(path, "./")), "");
+  const std::string base = IsInImage() ? ImageScope::Current()->working_folder() : folder;
+  return JoinPath(JoinPath(base, absl::StripPrefix(path, "./")), "");
 }
 
 std::string RealPath(const std::string& path) {
+  if (ImageScope* image = ImageScope::Current()) {
+    return Stat(path).Exists()
+               ? JoinPath(image->Resolve(path, /*follows_last=*/true).value_or(path), "")
+               : path;
+  }
   char resolved[PATH_MAX];
   return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
 }
 
 std::optional<std::string> ReadLink(const std::string& path) {
   char target[PATH_MAX];
-  const ssize_t length = readlink(path.c_str(), target, sizeof target);
+  const ssize_t length =
+      readlink(HostPath(path, /*follows_last=*/false).c_str(), target, sizeof target);
   if (length < 0) return std::nullopt;
   return std::string(target, length);
 }
@@ -142,8 +155,9 @@ absl::Status ReadStream(const std::string& path, ByteSink sink) {
                    "Name a readable file");
   };
   // O_NONBLOCK keeps a FIFO with no writer from hanging the open; <(...) has one.
-  const int descriptor = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                     : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int descriptor = path == "-"
+                             ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                             : open(HostPath(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return failure();
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
   if (path != "-") fcntl(descriptor, F_SETFL, 0);
@@ -156,7 +170,7 @@ absl::Status ReadStream(const std::string& path, ByteSink sink) {
 }
 
 absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& path) {
-  DIR* folder = opendir(path.c_str());
+  DIR* folder = opendir(HostPath(path).c_str());
   if (folder == nullptr) return FileError(path, errno);
   const absl::Cleanup close_folder = [folder] { closedir(folder); };
   std::vector<std::string> names;
@@ -183,7 +197,7 @@ std::vector<std::string> Glob(const std::string& base, absl::string_view pattern
   const std::string part(pattern.substr(start, end - start));
 
   // Not ListFolder(): sorting all of /usr/bin costs more than a whole plan.
-  DIR* folder = opendir(parent.c_str());
+  DIR* folder = opendir(HostPath(parent).c_str());
   if (folder == nullptr) {
     FaultWatch::Notice(parent, errno);
     return {};

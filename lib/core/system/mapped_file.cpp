@@ -14,6 +14,7 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/faults.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -31,7 +32,8 @@ MappedFile::~MappedFile() {
 absl::StatusOr<std::unique_ptr<MappedFile>> MappedFile::Open(const std::string& path,
                                                              std::size_t limit) {
   // O_NONBLOCK keeps a FIFO from hanging the open.
-  const int descriptor = TEMP_FAILURE_RETRY(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const int descriptor =
+      TEMP_FAILURE_RETRY(open(HostPath(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (descriptor < 0) return FileError(path, errno);
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
   struct stat status = {};
@@ -62,7 +64,7 @@ absl::Status MappedFile::Unchanged() const {
   // If another file has taken its name, ours is still whole.
   struct stat now = {};
   const bool is_rewritten =
-      stat(path_.c_str(), &now) == 0 && now.st_ino == inode_ &&
+      stat(HostPath(path_).c_str(), &now) == 0 && now.st_ino == inode_ &&
       (TimeOfWriting(now) != changed_at_ || static_cast<std::size_t>(now.st_size) != bytes_.size());
   if (!is_rewritten) return absl::OkStatus();
   FaultWatch::Notice(path_, ESTALE);

@@ -13,6 +13,8 @@
 
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
+
+#include "lib/core/system/image_scope.h"
 #endif
 
 namespace isaprobe::internal {
@@ -46,6 +48,8 @@ std::string HostName() {
 }
 
 std::string MachineName() {
+  if (IsInImage() && !ImageScope::Current()->machine().empty())
+    return ImageScope::Current()->machine();
   utsname names = {};
   return uname(&names) == 0 ? names.machine : "";
 }

@@ -14,12 +14,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "isaprobe/subprocess.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/child.h"
 #include "lib/core/system/faults.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 
 namespace isaprobe {
 namespace internal {
@@ -115,6 +117,13 @@ std::vector<ToolResult> RunAll(const ToolCall* calls, std::size_t count,
                                const std::map<std::string, std::string>* variables = nullptr) {
   const NoCancellation whole;
   std::vector<ToolResult> results(count);
+  if (IsInImage()) {
+    for (std::size_t i = 0; i < count; ++i) {
+      results[i] = {Ending::kCannotSpawn, EPERM, "", "",
+                    NotRunInImage(calls[i].argv.empty() ? "" : calls[i].argv[0])};
+    }
+    return results;
+  }
   std::list<Child> running;
   const absl::Cleanup stop_all = [&] {
     for (Child& child : running) child.Stop();

@@ -19,6 +19,7 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/mapped_file.h"
 
 // NOLINTBEGIN: LeakSanitizer's names. They are null without it.
@@ -115,6 +116,7 @@ absl::Status TryLibraryInChild(const std::string& path, absl::Duration timeout) 
 }
 
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(const std::string& name, Lifetime lifetime) {
+  if (IsInImage()) return NotRunInImage(name);
   const bool is_path = absl::StrContains(name, '/');
   // The loader would block on a FIFO, and die of SIGBUS on a cut file.
   if (is_path && !IsLoaded(name)) ISAPROBE_RETURN_IF_ERROR(CheckLibraryFile(name));

@@ -189,7 +189,13 @@ class Adviser {
     const auto speak = [&](Verdict& verdict) {
       for (std::vector<Finding>* findings :
            {&verdict.failures, &verdict.unknowns, &verdict.warnings}) {
-        for (Finding& finding : *findings) SpeakInstaller(*environment_, finding.remedy);
+        for (Finding& finding : *findings) {
+          if (environment_->image && finding.code == Code::kToolFailed &&
+              findings == &verdict.unknowns) {
+            finding.remedy = "Check again inside the container";
+          }
+          SpeakInstaller(*environment_, finding.remedy);
+        }
       }
     };
     std::map<Finding::Identity, Remedy> remedies;

@@ -15,6 +15,7 @@
 #include "lib/core/session/session.h"
 #include "lib/core/snapshot/snapshot.h"
 #include "lib/core/support/status_macros.h"
+#include "lib/core/system/programs.h"
 #include "lib/doctor/commands/check/check.h"
 #include "lib/doctor/commands/check/choose.h"
 #include "lib/doctor/commands/common/query.h"
@@ -30,6 +31,7 @@
 #include "lib/doctor/commands/verify/verify.h"
 #include "lib/doctor/commands/verify/verify_build.h"
 #include "lib/doctor/commands/verify/verify_framework.h"
+#include "lib/doctor/read/machines/in_image.h"
 #include "lib/doctor/read/machines/machines.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/snapshots/stored_records.h"
@@ -46,22 +48,32 @@ absl::StatusOr<Plans> PlanAll(const Prober& prober, const Query& query) {
   });
 }
 
+namespace {
+
+template <typename Question>
+auto AskOfImage(const Prober& prober, Question question) {
+  return AskSession(
+      prober, [&](Session& session) { return internal::AnswerOfImageIfAny(session, question); });
+}
+
+}  // namespace
+
 absl::StatusOr<Report> MakeReport(const Prober& prober, const Query& query,
                                   const ReportOptions& options) {
-  return AskSession(
+  return AskOfImage(
       prober, [&](Session& session) { return internal::MakeReport(session, query, options); });
 }
 
 absl::StatusOr<Diagnosis> Diagnose(const Prober& prober, absl::string_view error_text,
                                    const Query& query) {
-  return AskSession(prober, [&](Session& session) {
+  return AskOfImage(prober, [&](Session& session) {
     return internal::MakeDiagnosis(session, error_text, query);
   });
 }
 
 absl::StatusOr<Checks> Check(const Prober& prober, const Query& query,
                              const Requirements& requirements) {
-  return AskSession(
+  return AskOfImage(
       prober, [&](Session& session) { return internal::Check(session, query, requirements); });
 }
 
@@ -134,7 +146,7 @@ absl::StatusOr<Pins> TracePins(const Prober& prober, const std::vector<std::stri
 }
 
 absl::StatusOr<std::string> TakeSnapshot(const Prober& prober) {
-  return AskSession(prober, [](Session& session) -> absl::StatusOr<std::string> {
+  return AskOfImage(prober, [](Session& session) -> absl::StatusOr<std::string> {
     ISAPROBE_ASSIGN_OR_RETURN(const internal::Machine machine,
                               internal::ThisMachine(session, /*thorough=*/true));
     return internal::WriteMachine(machine);
@@ -147,7 +159,7 @@ absl::Status SaveSnapshot(const Prober& prober, const std::string& path) {
 }
 
 absl::StatusOr<std::vector<Note>> UnansweredTools(const Prober& prober) {
-  return AskSession(prober, [](Session& session) -> absl::StatusOr<std::vector<Note>> {
+  return AskOfImage(prober, [](Session& session) -> absl::StatusOr<std::vector<Note>> {
     session.ProbeEverything(/*thorough=*/true);
     return internal::Worded(session.Unanswered(), session.audience());
   });

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "lib/core/model/inventory.h"
 #include "lib/core/model/recorded.h"
 #include "lib/core/nvidia/probe/install.h"
 #include "lib/core/nvidia/probe/tool_output.h"
@@ -104,11 +105,11 @@ class NvccTool final : public Provider {
 
   void Ask(const std::vector<Program*>& tools, const LlvmFacts& /*llvm*/,
            absl::Duration timeout) const override {
-    constexpr Identification kIdentify = {[](Program& /*program*/) { return false; },
-                                          [](absl::string_view text, Program& program) {
-                                            return IdentifyCudaBanner(text, "nvcc", "compiler",
-                                                                      program);
-                                          }};
+    constexpr Identification kIdentify = {
+        [](Program& program) { return IdentifyRecordedFile("nvcc", program); },
+        [](absl::string_view text, Program& program) {
+          return IdentifyCudaBanner(text, "nvcc", "compiler", program);
+        }};
     IdentifyPrograms(kIdentify, tools, timeout);
     for (Program* nvcc : tools) {
       if (!nvcc->Usable()) continue;

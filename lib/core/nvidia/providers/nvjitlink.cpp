@@ -34,6 +34,7 @@
 #include "lib/core/support/versions.h"
 #include "lib/core/system/building.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/provider.h"
 #include "lib/core/system/search.h"
 #include "lib/core/system/shared_library.h"
@@ -156,6 +157,7 @@ void ExamineNvJitLink(const LlvmFacts& llvm, absl::Duration timeout, Assembler& 
       NvJitLink::Open(library.path, SharedLibrary::Lifetime::kScoped);
   if (!linker.ok()) {
     library.problem = std::string(linker.status().message());
+    library.interrupted = IsInImage();
     return;
   }
   std::vector<SmTarget> candidates = KnownSmTargets();

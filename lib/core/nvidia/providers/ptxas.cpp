@@ -27,6 +27,7 @@
 #include "lib/core/support/versions.h"
 #include "lib/core/system/building.h"
 #include "lib/core/system/explicit_choice.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/programs.h"
 #include "lib/core/system/provider.h"
 #include "lib/core/system/run_tools.h"
@@ -45,7 +46,11 @@ constexpr Identification kIdentifyPtxas = {
 
 void TakeRecordedFacts(Assembler& assembler) {
   for (const RecordedCudaBuild& build : RecordedCudaBuilds()) {
-    if (build.version != assembler.version || assembler.build != build.build) continue;
+    // One that cannot be asked has the lists that all builds of its release share.
+    const bool is_alike =
+        IsInImage() ? Release(build.version) == Release(assembler.version)
+                    : build.version == assembler.version && assembler.build == build.build;
+    if (!is_alike) continue;
     Assembler recorded = AssemblerOf(build);
     assembler.ptx = std::move(recorded.ptx);
     assembler.targets = std::move(recorded.targets);

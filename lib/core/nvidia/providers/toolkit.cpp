@@ -5,9 +5,12 @@
 #include <string>
 #include <utility>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "isaprobe/version.h"
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/recorded.h"
@@ -19,11 +22,26 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/mapped_file.h"
 #include "lib/core/system/process.h"
 #include "lib/core/system/shared_library.h"
 
 namespace isaprobe::internal {
+namespace {
+
+Version ReleaseIn(const MappedFile& file) {
+  Version version;
+  // Some files also hold these words as a pattern, with no numbers.
+  absl::string_view rest = SectionIn(file.bytes(), ".rodata");
+  while (version.major == 0 && !rest.empty()) {
+    rest = Between(rest, "Cuda compilation tools, release ", "");
+    version = LeadingVersion(Between(rest.substr(0, 32), ", V", "")).value_or(Version{});
+  }
+  return version;
+}
+
+}  // namespace
 
 bool IdentifyRecordedFile(absl::string_view name, Program& program) {
   for (const RecordedCudaFile& file : RecordedCudaFiles()) {
@@ -37,7 +55,10 @@ bool IdentifyRecordedFile(absl::string_view name, Program& program) {
     program.source = Source::kRecorded;
     return true;
   }
-  return false;
+  if (!IsInImage()) return false;
+  const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(program.path);
+  if (file.ok()) program.version = ReleaseIn(**file);
+  return program.version.major > 0;
 }
 
 bool IdentifyCudaBanner(absl::string_view text, absl::string_view name, absl::string_view title,
@@ -112,12 +133,7 @@ bool IdentifyCudaLibrary(Program& library, absl::Duration timeout) {
     library.problem = std::string(trial.message());
     return false;
   }
-  // Some libraries also hold these words as a pattern, with no numbers.
-  absl::string_view rest = SectionIn((*file)->bytes(), ".rodata");
-  while (library.version.major == 0 && !rest.empty()) {
-    rest = Between(rest, "Cuda compilation tools, release ", "");
-    library.version = LeadingVersion(Between(rest.substr(0, 32), ", V", "")).value_or(Version{});
-  }
+  library.version = ReleaseIn(**file);
   if (library.version.major == 0 || !(*file)->Unchanged().ok()) {
     library.problem = absl::StrCat(Printable(library.path), " does not tell its release as ",
                                    library.kind->name, " does");

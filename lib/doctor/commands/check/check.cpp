@@ -15,12 +15,14 @@
 #include "isaprobe/doctor.h"
 #include "isaprobe/plan.h"
 #include "isaprobe/prober.h"
+#include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/containers.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/strings.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/doctor/advise/advise.h"
 #include "lib/doctor/commands/common/describe.h"
 #include "lib/doctor/commands/common/toolchain_choice.h"
@@ -112,6 +114,12 @@ class Collector {
 
 absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& query,
                                      const doctor::Requirements& requirements) {
+  if (requirements.build && IsInImage()) {
+    return Refusal(
+        Code::kBadOption,
+        "a build from source is judged by running its tools, and nothing in an image is run",
+        "Ask inside the container");
+  }
   // A bad range is told before any snapshot is read.
   ISAPROBE_RETURN_IF_ERROR(AskedOf(session.options(), query, requirements).status());
   ISAPROBE_ASSIGN_OR_RETURN(std::vector<Machine> machines,

@@ -22,6 +22,7 @@
 #include "lib/core/model/sm_target.h"
 #include "lib/core/session/session.h"
 #include "lib/core/support/containers.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/search.h"
 #include "lib/doctor/judge/builds/fixes.h"
 #include "lib/doctor/judge/evaluate/source_builds.h"
@@ -228,7 +229,8 @@ std::vector<Vendor> VendorsToBuildFor(Session& session, const std::vector<Machin
 
 void AddSourceBuilds(Session& session, const std::vector<Vendor>& asked,
                      std::vector<Machine>& machines) {
-  const bool is_here = !machines.empty() && machines[0].nodes.empty() && !session.from_snapshot();
+  const bool is_here =
+      !machines.empty() && machines[0].nodes.empty() && !session.from_snapshot() && !IsInImage();
   if (asked.empty() && (!is_here || machines[0].environment->builds.empty())) return;
   ToolchainChooser chooser(session, machines);
   std::vector<SourceBuild> usual;

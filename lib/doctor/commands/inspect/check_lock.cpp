@@ -38,6 +38,10 @@ absl::StatusOr<doctor::Checks> CheckLockFile(Session& session, const std::string
                    "a build from source needs the packages themselves, and not their lock file",
                    "Install them, and check that");
   }
+  if (session.options().image) {
+    return Refusal(Code::kBadOption, "both an image and a lock file are named",
+                   "Check each by itself");
+  }
   ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<LockFile> lock, LockFile::Read(path));
   ISAPROBE_ASSIGN_OR_RETURN(
       std::vector<Machine> machines,

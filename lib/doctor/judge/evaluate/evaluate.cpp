@@ -19,6 +19,7 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/doctor/judge/compilers/compilers.h"
+#include "lib/doctor/judge/evaluate/containers.h"
 #include "lib/doctor/judge/evaluate/evaluation.h"
 #include "lib/doctor/judge/evaluate/plans.h"
 #include "lib/doctor/judge/evaluate/source_builds.h"
@@ -54,6 +55,7 @@ class MachineJudge {
         result_(result) {}
 
   absl::Status Run() {
+    JudgeContainer(result_);
     ISAPROBE_RETURN_IF_ERROR(JudgePlans(asked_, result_));
     JudgeVersions();
     builds_.AddLines(result_);
@@ -141,6 +143,8 @@ class MachineJudge {
                 (is_empty
                      ? " installs no package for GPUs here, so nothing was judged"
                      : " was judged by the table of builds; its packages' files were not read")}});
+    } else if (environment_.image) {
+      if (is_asked) NoteWhatWasJudged(result_);
     } else if (asked_.IsEverything() && !asked_.python.empty() && result_.judged.empty()) {
       Add({Grade::kUnknown,
            {Code::kNotExamined,

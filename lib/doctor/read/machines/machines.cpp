@@ -29,6 +29,8 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
+#include "lib/doctor/read/machines/in_image.h"
 #include "lib/doctor/read/machines/read_environment.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/records/catalog.h"
@@ -44,10 +46,6 @@
 
 namespace isaprobe::internal {
 namespace {
-
-struct ReadOnce : Session::Attachment {
-  std::shared_ptr<const Environment> environment;
-};
 
 // A tool that gave no answer is asked again the next time.
 bool IsSettled(const Environment& environment) {
@@ -79,6 +77,8 @@ void AddNamed(const Machine& base, const std::vector<NamedGpu>& named,
       if (each.runtime) machine.suffix = "@" + each.Level()->ToString();
     }
     machines[entry->second].gpus.push_back(each.gpu);
+    for (const std::string& name : each.names)
+      machines[entry->second].products.emplace(each.gpu.Name(), name);
   }
 }
 
@@ -90,6 +90,7 @@ absl::StatusOr<std::shared_ptr<const Catalog>> SiteCatalog(Session& session) {
   const std::string path(absl::StripAsciiWhitespace(
       option.empty() && variable != variables.end() ? variable->second : option));
   if (path.empty()) return nullptr;
+  const ImageScope outside("");
   auto catalog = std::make_shared<Catalog>();
   const absl::StatusOr<std::string> text = ReadFile(path, kMaxJsonBytes);
   const absl::Status status = text.ok() ? catalog->AddRows(*text) : text.status();
@@ -103,10 +104,49 @@ absl::StatusOr<std::shared_ptr<const Catalog>> SiteCatalog(Session& session) {
 absl::StatusOr<Machine> BareMachine(Session& session, bool thorough) {
   Machine machine{session.ProbeEverything(thorough), std::make_shared<Environment>()};
   machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
-  if (!session.from_snapshot() || !session.options().python.empty())
-    machine.inventory.host.python = session.Python().version;
+  Host& host = machine.inventory.host;
+  if (!session.from_snapshot() || !session.options().python.empty()) {
+    host.python = session.Python().version;
+  }
+  if (const ImageVisit* image = KeptWith(session).image) {
+    host = {image->host.name, image->host.machine, image->host.glibc, host.python, host.headers};
+  }
   ISAPROBE_ASSIGN_OR_RETURN(machine.catalog, SiteCatalog(session));
   return machine;
+}
+
+// A container takes only the CPU, the GPUs and the driver from its node.
+Inventory RunningOn(Inventory image, const Inventory& node) {
+  image.driver = node.driver;
+  image.devices = node.devices;
+  image.host.name = node.host.name;
+  image.host.machine = node.host.machine;
+  return image;
+}
+
+// If an image has several environments to judge, each machine stands there once for each.
+absl::StatusOr<std::vector<Machine>> WithEachPython(const ImageVisit* image,
+                                                    std::vector<Machine> machines) {
+  if (image == nullptr || image->pythons.size() < 2 || machines.empty()) return machines;
+  std::vector<Machine> all;
+  for (const std::string& python : image->pythons) {
+    auto environment = std::make_shared<Environment>(*machines[0].environment);
+    std::optional<Version> version = machines[0].inventory.host.python;
+    if (!all.empty()) {
+      ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, image->SessionFor(python));
+      session->ProbeEverything(/*thorough=*/false);
+      *environment = image->Read(*session, /*is_first=*/false);
+      version = session->Python().version;
+    }
+    environment->image->unread_pythons.clear();
+    for (Machine machine : machines) {
+      machine.environment = environment;
+      machine.inventory.host.python = version;
+      absl::StrAppend(&machine.suffix, " in ", Printable(environment->image->python));
+      all.push_back(std::move(machine));
+    }
+  }
+  return all;
 }
 
 }  // namespace
@@ -115,23 +155,22 @@ absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
   const Inventory& inventory = session.ProbeEverything(thorough);
   // Beside a snapshot, a named Python gives the packages, and the snapshot only the machine.
   const bool is_stored = session.from_snapshot() && session.options().python.empty();
-  auto* kept = static_cast<ReadOnce*>(session.attachment().get());
-  if (kept == nullptr || (!is_stored && !IsSettled(*kept->environment))) {
-    auto fresh = std::make_unique<ReadOnce>();
-    if (is_stored) {
-      ISAPROBE_ASSIGN_OR_RETURN(const Machine stored,
-                                StoredMachine(inventory, session.options().snapshot));
-      fresh->environment = stored.environment;
-    } else {
-      Installation installation(session, session.search());
-      fresh->environment = std::make_shared<Environment>(ReadEnvironment(installation));
-    }
-    kept = fresh.get();
-    session.attachment() = std::move(fresh);
+  ReadOnce& kept = KeptWith(session);
+  if (kept.image != nullptr) {
+    if (kept.environment == nullptr)
+      kept.environment =
+          std::make_shared<Environment>(kept.image->Read(session, /*is_first=*/true));
+  } else if (is_stored && kept.environment == nullptr) {
+    ISAPROBE_ASSIGN_OR_RETURN(const Machine stored,
+                              StoredMachine(inventory, session.options().snapshot));
+    kept.environment = stored.environment;
+  } else if (!is_stored && (kept.environment == nullptr || !IsSettled(*kept.environment))) {
+    Installation installation(session, session.search());
+    kept.environment = std::make_shared<Environment>(ReadEnvironment(installation));
   }
   // Asking again brings the list of the variables that were read up to date.
   ISAPROBE_ASSIGN_OR_RETURN(Machine machine, BareMachine(session, thorough));
-  machine.environment = kept->environment;
+  machine.environment = kept.environment;
   return machine;
 }
 
@@ -152,19 +191,21 @@ absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::
   ISAPROBE_RETURN_IF_ERROR(NamedGpus({}, query.request).status());
   const bool has_fleet = !fleet.paths.empty() || !fleet.texts.empty();
   std::optional<Machine> here;
-  if (!has_fleet || !session.options().python.empty()) {
+  const ImageVisit* image = KeptWith(session).image;
+  if (!has_fleet || !session.options().python.empty() || image != nullptr) {
     ISAPROBE_ASSIGN_OR_RETURN(here, (with_packages ? ThisMachine : BareMachine)(
                                         session, AssemblerKind(query.request.route).slow_to_ask));
   }
   std::vector<Machine> machines;
   if (!has_fleet) {
     AddNamed(*here, named, machines);
-    return machines;
+    return WithEachPython(image, std::move(machines));
   }
   ISAPROBE_ASSIGN_OR_RETURN(const std::shared_ptr<const Catalog> catalog, SiteCatalog(session));
   // For each kind of node, the range of `machines` that stands for it.
   std::map<std::string, std::pair<std::size_t, std::size_t>> kinds;
   const auto add_node = [&](const std::string& name, Machine node) {
+    if (image != nullptr) node.inventory = RunningOn(here->inventory, node.inventory);
     if (here) {
       node.environment = here->environment;
       node.inventory.host.python = here->inventory.host.python;
@@ -184,7 +225,7 @@ absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::
     for (std::size_t i = first; i < end; ++i) machines[i].nodes.push_back(name);
   };
   ISAPROBE_RETURN_IF_ERROR(ForEachNode(fleet, add_node));
-  return machines;
+  return WithEachPython(image, std::move(machines));
 }
 
 }  // namespace isaprobe::internal

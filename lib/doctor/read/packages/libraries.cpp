@@ -25,6 +25,7 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/support/versions.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/search.h"
 #include "lib/doctor/read/binaries/usual.h"
 #include "lib/doctor/read/loader/process.h"
@@ -226,7 +227,7 @@ class LibraryReader {
     for (const VersionNeeded& need : library.VersionsNeeded()) {
       absl::string_view version = need.version;
       // An image brings its own glibc to any node.
-      if (absl::ConsumePrefix(&version, "GLIBC_") && !installation_.libraries().is_image()) {
+      if (absl::ConsumePrefix(&version, "GLIBC_") && !IsInImage()) {
         package.glibc = std::max(package.glibc, ParseVersion(version));
       }
     }

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "lib/core/model/gpu.h"
+#include "lib/doctor/read/records/container_facts.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/package.h"
 #include "lib/doctor/read/records/requirement.h"
@@ -47,6 +48,7 @@ struct Environment {
   std::vector<std::string> unread = {};  // An error for each place that could not be read.
   Concluded concluded = {};
   std::string lock = {};  // The lock file that lists these packages, if they are not installed.
+  std::optional<ContainerFacts> image = {};  // The one that they are in.
 
   const Package* Find(absl::string_view name) const;
   // Of a package or one of `others`. Null if it is not installed.

@@ -3,6 +3,7 @@
 #ifndef ISAPROBE_LIB_DOCTOR_READ_RECORDS_MACHINE_H_
 #define ISAPROBE_LIB_DOCTOR_READ_RECORDS_MACHINE_H_
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ struct Machine {
   std::vector<SourceBuild> builds = {};
   // If a build fails, one that works with other tools which are at hand, for each vendor.
   std::vector<SourceBuild> working_builds = {};
+  // For each target of `gpus`, the words that it was named with, as "T4" for "sm_75".
+  std::multimap<std::string, std::string> products = {};
   std::shared_ptr<const Catalog> catalog = {};  // Null unless a site has added rows.
 
   // The driver's CUDA level, or ROCm's release.

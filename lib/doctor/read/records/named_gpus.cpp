@@ -17,6 +17,7 @@
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/inventory.h"
 #include "lib/core/model/products.h"
+#include "lib/core/support/containers.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
@@ -42,12 +43,12 @@ absl::Status AddItem(const std::string& item, std::vector<NamedGpu>& named) {
   for (const Gpu& gpu : gpus) {
     const NamedGpu next{gpu, &gpu == &gpus.back() ? runtime : std::nullopt,
                         products.size() == 1 && products[0].has_arm_cpu};
-    if (absl::c_none_of(named, [&](const NamedGpu& each) {
-          return each.gpu == next.gpu && each.runtime == next.runtime &&
-                 each.has_arm_cpu == next.has_arm_cpu;
-        })) {
-      named.push_back(next);
-    }
+    const auto known = absl::c_find_if(named, [&](const NamedGpu& each) {
+      return each.gpu == next.gpu && each.runtime == next.runtime &&
+             each.has_arm_cpu == next.has_arm_cpu;
+    });
+    AddOnce((known != named.end() ? *known : named.emplace_back(next)).names,
+            gpus.size() == 1 ? item.substr(0, at) : gpu.Name());
   }
   return absl::OkStatus();
 }

@@ -18,6 +18,7 @@ struct NamedGpu {
   Gpu gpu;
   std::optional<Version> runtime = {};  // A driver's release or CUDA level, or ROCm's release.
   bool has_arm_cpu = false;             // It was named as a product that comes with one.
+  std::vector<std::string> names = {};  // As they were typed. Several products may share a target.
 
   // The driver's CUDA level, or ROCm's release.
   std::optional<Version> Level() const;

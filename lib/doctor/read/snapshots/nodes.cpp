@@ -23,6 +23,7 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/snapshots/stream.h"
 
@@ -159,6 +160,7 @@ absl::StatusOr<Skipped> ReadNodes(const doctor::FleetInput& input, NodeVisitor v
 }  // namespace
 
 absl::Status ForEachNode(const doctor::FleetInput& input, NodeVisitor visit) {
+  const ImageScope outside("");  // Snapshots are never files of an image that is being judged.
   ISAPROBE_ASSIGN_OR_RETURN(const Skipped skipped, ReadNodes(input, visit));
   if (!skipped.lost_rank) return absl::OkStatus();
   return RefusalAs(absl::StatusCode::kUnavailable,

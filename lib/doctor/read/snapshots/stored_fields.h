@@ -4,6 +4,7 @@
 #ifndef ISAPROBE_LIB_DOCTOR_READ_SNAPSHOTS_STORED_FIELDS_H_
 #define ISAPROBE_LIB_DOCTOR_READ_SNAPSHOTS_STORED_FIELDS_H_
 
+#include "lib/doctor/read/records/container_facts.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 #include "lib/doctor/read/records/loading.h"
@@ -246,6 +247,19 @@ void Fields(Each& each, SourceBuild& build) {
   each("compiled", build.was_compiled);
 }
 
+template <typename Each>
+void Fields(Each& each, ContainerFacts& image) {
+  each.Place("name", image.name);
+  each("machine", image.machine);
+  each("python", image.python);
+  each("searched", image.was_searched);
+  each("unread_pythons", image.unread_pythons);
+  each("requirements", image.requirements);
+  each("compat", image.compat);
+  each("own_driver", image.own_driver);
+  each("own_driver_release", image.own_driver_release);
+}
+
 // Its frameworks and JAX's wheels stand elsewhere in a snapshot.
 template <typename Each>
 void Fields(Each& each, Environment& environment) {
@@ -257,6 +271,7 @@ void Fields(Each& each, Environment& environment) {
   each("machine", environment.markers.machine);
   each("variables", environment.variables);
   each.Place("unread", environment.unread);
+  each("image", environment.image);
 }
 
 }  // namespace isaprobe::internal
