@@ -110,9 +110,12 @@ endif()
 
 if(ISAPROBE_BUILD_INSPECT)
   isaprobe_part(doctor/read/archives USES_LLVM SOURCES decompress.cpp folder.cpp wheel.cpp)
+  isaprobe_part(doctor/read/images USES_LLVM SOURCES blobs.cpp layer_stream.cpp manifest.cpp
+    unpacker.cpp)
   isaprobe_part(doctor/read/locks SOURCES lock_file.cpp locked_environment.cpp requirements.cpp
     toml.cpp)
-  isaprobe_part(doctor/commands/inspect SOURCES check_lock.cpp inspect.cpp output.cpp)
+  isaprobe_part(doctor/commands/inspect SOURCES check_lock.cpp inspect.cpp open_image.cpp
+    output.cpp)
   find_path(ISAPROBE_MINIZIP_INCLUDE_DIR unzip.h PATH_SUFFIXES minizip)
   find_path(ISAPROBE_LZ4_INCLUDE_DIR lz4.h)
   if(NOT ISAPROBE_MINIZIP_INCLUDE_DIR OR NOT ISAPROBE_LZ4_INCLUDE_DIR)
@@ -126,8 +129,13 @@ if(ISAPROBE_BUILD_INSPECT)
   endif()
   target_include_directories(isaprobe_doctor_read_locks_part SYSTEM PRIVATE ${ISAPROBE_TOML_INCLUDE_DIR})
   target_compile_definitions(isaprobe_doctor_read_locks_part PRIVATE TOML_EXCEPTIONS=0 TOML_ENABLE_FORMATTERS=0)
-  isaprobe_archive(isaprobe_inspect doctor/read/archives
-  doctor/read/locks doctor/commands/inspect)
+  find_path(ISAPROBE_ARCHIVE_INCLUDE_DIR archive.h)
+  if(NOT ISAPROBE_ARCHIVE_INCLUDE_DIR)
+    isaprobe_missing("libarchive" "libarchive-dev")
+  endif()
+  target_include_directories(isaprobe_doctor_read_images_part SYSTEM PRIVATE ${ISAPROBE_ARCHIVE_INCLUDE_DIR})
+  isaprobe_archive(isaprobe_inspect doctor/read/archives doctor/read/images doctor/read/locks
+    doctor/commands/inspect)
   add_library(isaprobe::inspect ALIAS isaprobe_inspect)
   set_target_properties(isaprobe_inspect PROPERTIES EXPORT_NAME inspect)
   isaprobe_find_inspect_libraries(libraries)

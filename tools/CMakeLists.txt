@@ -3,8 +3,8 @@ if(ISAPROBE_BUILD_CLI)
   if(NOT ISAPROBE_CLI11_INCLUDE_DIR)
     isaprobe_missing(CLI11 libcli11-dev)
   endif()
-  add_executable(isa-probe isa-probe/commands.cpp isa-probe/completions.cpp isa-probe/main.cpp
-                 isa-probe/terminal.cpp isa-probe/usage.cpp)
+  add_executable(isa-probe isa-probe/commands.cpp isa-probe/completions.cpp isa-probe/held_image.cpp
+                 isa-probe/main.cpp isa-probe/terminal.cpp isa-probe/usage.cpp)
   isaprobe_configure_target(isa-probe)
   set_target_properties(isa-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_include_directories(isa-probe SYSTEM PRIVATE ${ISAPROBE_CLI11_INCLUDE_DIR}

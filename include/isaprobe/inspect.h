@@ -11,6 +11,7 @@
 #define ISAPROBE_INSPECT_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -68,6 +69,7 @@ struct Inspection {
   std::vector<InspectedFile> files;
   std::vector<InspectedPackage> packages;  // Failures first.
   std::size_t files_without_code = 0;
+  bool is_of_image = false;  // Then finding no GPU code is no pass.
 
   // Whether all could be read, and each verdict on a named file or a package is kNative or kJit.
   bool passed() const;
@@ -82,7 +84,8 @@ struct InspectOptions {
   std::function<void(std::size_t done, std::size_t total)> progress;  // Called after each file.
 };
 
-// Files, wheels and folders. A fault in one is its `error`, and the others are still read.
+// Files, wheels and folders. A fault in one is its `error`, and the others are still read. If the
+// Prober has an image, the paths are inside that, and no path means all of its software.
 absl::StatusOr<Inspection> Inspect(const Prober& prober, const std::vector<std::string>& paths,
                                    const InspectOptions& options = {});
 // The same for one file in memory. `name` stands for its path.
@@ -94,6 +97,20 @@ absl::StatusOr<Inspection> InspectBytes(const Prober& prober, absl::string_view 
 // place of those that are installed. Their facts come from the table of builds.
 absl::StatusOr<Checks> CheckLock(const Prober& prober, const std::string& path,
                                  const Query& query = {}, const Requirements& requirements = {});
+
+struct ImageOptions {
+  // Of an image for several platforms, the one for these machines' CPU is opened.
+  Options machine;
+  std::vector<std::string> gpus;
+  FleetInput fleet;
+  // Called often, with bytes. `total` is 0 for a stream. Returning false cancels the opening.
+  std::function<bool(std::uint64_t done, std::uint64_t total)> progress;
+};
+
+// Gives the value for Options::image. `path` is an OCI layout, the output of `docker save` or an
+// unpacked root, as a folder or a tar; ":TAG" after it chooses among several images. Layers are
+// unpacked under $TMPDIR, and removed with the last copy of the result. docs/images.md has more.
+absl::StatusOr<ImageRoot> OpenImage(const std::string& path, const ImageOptions& options = {});
 
 std::string ToText(const Inspection& inspection, TextStyle style = {});
 std::string ToJson(const Inspection& inspection);

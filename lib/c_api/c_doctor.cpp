@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "isaprobe/doctor.h"
 #include "isaprobe/doctor_output.h"
 #include "isaprobe/inspect.h"
 #include "isaprobe/prober.h"
 #include "lib/c_api/arguments.h"
 #include "lib/c_api/handles.h"
+#include "lib/core/api/prober_access.h"
 #include "lib/core/support/json_reader.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/system/programs.h"
@@ -72,7 +74,7 @@ isaprobe_result* isaprobe_diagnose(isaprobe_prober* prober, const char* argument
 
 isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_json) {
   const JsonReader json =
-      ReadArgument(arguments_json, "gpus request ranges frameworks fleet build lock");
+      ReadArgument(arguments_json, "gpus request ranges frameworks fleet build lock image");
   const doctor::Query query = ReadQuery(json);
   const doctor::Requirements requirements{
       json.Texts("ranges"),
@@ -80,9 +82,17 @@ isaprobe_result* isaprobe_check(isaprobe_prober* prober, const char* arguments_j
       {json.Object("fleet").Texts("paths"), json.Object("fleet").Texts("texts")},
       json.Flag("build")};
   const std::string lock = json.Text("lock");
-  return Consult(prober, json, [&](const Prober& real) {
+  const std::string image = json.Text("image");
+  const auto check = [&](const Prober& real) {
     return json.Has("lock") ? doctor::CheckLock(real, lock, query, requirements)
                             : doctor::Check(real, query, requirements);
+  };
+  return Consult(prober, json, [&](const Prober& real) -> absl::StatusOr<doctor::Checks> {
+    if (!json.Has("image")) return check(real);
+    ISAPROBE_ASSIGN_OR_RETURN(Options options, OptionsOf(real));
+    ISAPROBE_ASSIGN_OR_RETURN(
+        options.image, doctor::OpenImage(image, {options, query.gpus, requirements.fleet, {}}));
+    return check(Prober(std::move(options)));
   });
 }
 

@@ -175,16 +175,19 @@ def check(
     snapshots: _c.PathLike | Iterable[_c.PathLike] = (),
     build: bool = False,
     lock: _c.PathLike | None = None,
+    image: _c.PathLike | None = None,
 ) -> Checks:
     """A gate. `ranges` are as in "cuda>=12.8,<13", and `frameworks` must be installed.
 
     `snapshots` are files or folders of the nodes to judge for, in place of this machine.
     With `build`, a CUDA or HIP source file must build here, and so must an extension of torch.
     With `lock`, that file's packages are judged in place of the installed ones.
+    With `image`, that container image is judged, as it would run on the machines.
     """
     more: dict[str, Any] = {"ranges": _c.many(ranges), "frameworks": _c.many(frameworks)}
     more["fleet"] = {"paths": _c.many(snapshots)}
-    return Checks._read(_ask("check", prober, gpus, request, build=build, lock=lock, **more).value())
+    more |= {"build": build, "lock": lock, "image": image}
+    return Checks._read(_ask("check", prober, gpus, request, **more).value())
 
 
 def choose(

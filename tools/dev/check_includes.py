@@ -31,7 +31,7 @@ LAYERS = [
         "doctor/read/loader",
         "doctor/read/snapshots",
     ],
-    ["doctor/read/packages", "doctor/read/archives"],
+    ["doctor/read/packages", "doctor/read/archives", "doctor/read/images"],
     ["doctor/read/frameworks", "doctor/read/toolchains", "doctor/read/locks"],
     ["doctor/read/machines"],
     ["doctor/judge/verdict"],
@@ -48,8 +48,10 @@ LAYERS = [
     ["c_api"],
 ]
 LEVEL = {part: level for level, row in enumerate(LAYERS) for part in row}
-MAY_USE_LLVM = r"core/(support|elf|llvm)|codegen|mlir|doctor/read/(binaries|archives)"
-MAY_USE_POSIX = r"core/system|codegen|doctor/read/archives|doctor/commands/(common|overlay)"
+MAY_USE_LLVM = r"core/(support|elf|llvm)|codegen|mlir|doctor/read/(binaries|archives|images)"
+MAY_USE_POSIX = (
+    r"core/system|codegen|doctor/read/(archives|images)|doctor/commands/(common|overlay)"
+)
 # Negotiation, the records, the judges and the advice open no file and run nothing.
 PURE = r"lib/(core/\w+/negotiate|doctor/read/records/|doctor/judge/|doctor/advise/)"
 IMPURE = (

@@ -39,7 +39,8 @@ ROOT = Path(__file__).resolve().parents[2]
 CLI = os.environ.get("ISAPROBE_CLI", ROOT / "build/bin/isa-probe")
 CACHE = ROOT / "build/catalog"
 TABLE = ROOT / "lib/doctor/read/records/recorded_catalog.inc"
-SYSTEM = r"lib(c|m|dl|rt|util|pthread|z|gomp|gcc_s|stdc\+\+)\.so\.\d|ld-linux.*"
+# libc itself is this machine's. With one of its own, the root would be read as an image.
+SYSTEM = r"lib(m|dl|rt|util|pthread|z|gomp|gcc_s|stdc\+\+)\.so\.\d|ld-linux.*"
 TORCH_LIBRARY = r"lib(torch|c10)\w*\.so"
 Row = dict[str, Any]
 

@@ -8,12 +8,14 @@
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "tools/isa-probe/held_image.h"
 
 namespace isaprobe::cli {
 namespace {
@@ -32,7 +34,7 @@ std::optional<std::string> ReadJsonInput(std::string path, const char* variable,
   return path.empty() ? std::nullopt : std::optional(ReadInput(path, limit, code));
 }
 
-Prober MakeProber(Options options) {
+Options WithInputs(Options options) {
   options.audience = Audience::kShell;
   options.llvm_from_snapshot = true;
   if (!options.snapshot_text) {
@@ -40,8 +42,10 @@ Prober MakeProber(Options options) {
   }
   options.advisories_text =
       ReadJsonInput(options.advisories, "ISA_PROBE_ADVISORIES", "bad-advisories");
-  return Prober(std::move(options));
+  return options;
 }
+
+Prober MakeProber(Options options) { return Prober(WithInputs(std::move(options))); }
 
 // Returns the exit status.
 int LogRefusals(const Arguments& arguments, const doctor::Plans& plans, const Terminal& terminal) {
@@ -124,7 +128,9 @@ std::string AsWholeLine(const std::string& snapshot) {
 // For a command whose --snapshot may hold many, or be a folder of them. `ask` takes a Prober and
 // those of the snapshots that are not its own. A pipe can be read only once.
 template <typename Ask>
-int ShowForMachines(Options options, Ask ask, const Terminal& terminal) {
+int ShowForMachines(const Arguments& arguments, Ask ask, const Terminal& terminal) {
+  HeldImage image(arguments);
+  Options options = arguments.options;
   std::error_code error;
   const bool is_folder = std::filesystem::is_directory(options.snapshot, error);
   const bool is_file = std::filesystem::is_regular_file(options.snapshot, error);
@@ -132,7 +138,7 @@ int ShowForMachines(Options options, Ask ask, const Terminal& terminal) {
     options.snapshot.clear();
     options.snapshot_text.reset();
     unsetenv("ISA_PROBE_SNAPSHOT");
-    return ask(MakeProber(options), fleet);
+    return ask(Prober(image.Open(WithInputs(options), fleet)), fleet);
   };
   constexpr std::uintmax_t kLargestSnapshot = 4 << 20;
   if (is_folder ||
@@ -149,7 +155,7 @@ int ShowForMachines(Options options, Ask ask, const Terminal& terminal) {
   if (options.snapshot_text && options.snapshot_text->size() > kLargestSnapshot) {
     return ShowJudged(ask_for_fleet({{}, {*std::move(options.snapshot_text)}}), terminal);
   }
-  const auto one = ask(MakeProber(options), {});
+  const auto one = ask(Prober(image.Open(WithInputs(options))), {});
   if (one.ok() || !options.snapshot_text || RefusalOf(one.status()).code != "bad-snapshot") {
     return ShowJudged(one, terminal);
   }
@@ -161,7 +167,6 @@ int ShowForMachines(Options options, Ask ask, const Terminal& terminal) {
 }  // namespace
 
 int RunReport(const Arguments& arguments, const Terminal& terminal) {
-  const Prober prober = MakeProber(arguments.options);
   if (arguments.share && terminal.json()) {
     throw UsageError{{"bad-usage", "--share prints Markdown", "Leave out --json"}};
   }
@@ -170,6 +175,8 @@ int RunReport(const Arguments& arguments, const Terminal& terminal) {
   if (arguments.error == "" || arguments.error == "-") {
     options.error_text = ReadInput("-", kMaxErrorBytes, "cannot-read");
   }
+  HeldImage image(arguments);
+  const Prober prober(image.Open(WithInputs(arguments.options)));
   const absl::StatusOr<doctor::Report> report =
       doctor::MakeReport(prober, arguments.query, options);
   if (report.ok() && arguments.share) {
@@ -243,9 +250,11 @@ int RunInspect(const Arguments& arguments, const Terminal& terminal) {
   }
   absl::StatusOr<doctor::Inspection> inspection;
   {
-    ProgressBar bar;
+    HeldImage image(arguments);
+    const Prober prober(image.Open(WithInputs(std::move(options)), inspect.fleet));
+    ProgressBar bar("files");
     inspect.progress = [&](std::size_t done, std::size_t total) { bar.Show(done, total); };
-    inspection = doctor::Inspect(MakeProber(std::move(options)), arguments.operands, inspect);
+    inspection = doctor::Inspect(prober, arguments.operands, inspect);
   }
   return ShowJudged(inspection, terminal);
 }
@@ -293,14 +302,14 @@ int RunCheck(const Arguments& arguments, const Terminal& terminal) {
                ? doctor::Check(prober, arguments.query, requirements)
                : doctor::CheckLock(prober, arguments.lock, arguments.query, requirements);
   };
-  return ShowForMachines(arguments.options, check, terminal);
+  return ShowForMachines(arguments, check, terminal);
 }
 
 int RunChoose(const Arguments& arguments, const Terminal& terminal) {
   const auto choose = [&](const Prober& prober, const doctor::FleetInput& fleet) {
     return doctor::Choose(prober, arguments.operands, arguments.query, fleet);
   };
-  return ShowForMachines(arguments.options, choose, terminal);
+  return ShowForMachines(arguments, choose, terminal);
 }
 
 int RunSnapshot(const Arguments& arguments, const Terminal& terminal) {
@@ -308,7 +317,8 @@ int RunSnapshot(const Arguments& arguments, const Terminal& terminal) {
   unsetenv("ISA_PROBE_SNAPSHOT");
   Options options = arguments.options;
   if (!arguments.query.gpus.empty()) options.gpus = arguments.query.gpus;
-  const Prober prober = MakeProber(std::move(options));
+  HeldImage image(arguments);
+  const Prober prober(image.Open(WithInputs(std::move(options))));
   const absl::StatusOr<std::vector<Note>> unanswered = doctor::UnansweredTools(prober);
   if (!unanswered.ok()) return terminal.Fail(unanswered.status());
   if (!arguments.output.empty() && arguments.output != "-") {

@@ -30,6 +30,7 @@ struct Arguments {
   doctor::CompileOptions compile;
   std::vector<std::string> frameworks;  // check
   std::string lock;                     // check
+  std::string image;                    // check, report, inspect, snapshot
   bool jax = false;                     // check
   std::string framework;                // verify
   bool build = false;                   // check, env, verify

@@ -72,9 +72,13 @@ void ProgressBar::Show(std::size_t done, std::size_t total) {
   next_ = absl::Now() + absl::Milliseconds(100);
   if (isatty(STDERR_FILENO) != 1) return;
   drawn_ = true;
+  if (total == 0) {
+    std::fprintf(stderr, "\r%zu %s", done, unit_);
+    return;
+  }
   std::string bar(kWidth * done / total, '#');
   bar.resize(kWidth, '.');
-  std::fprintf(stderr, "\r[%s] %zu of %zu files", bar.c_str(), done, total);
+  std::fprintf(stderr, "\r[%s] %zu of %zu %s", bar.c_str(), done, total, unit_);
 }
 
 std::string ReadInput(const std::string& path, std::size_t limit, const char* code) {

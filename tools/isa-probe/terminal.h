@@ -54,14 +54,15 @@ class Terminal {
 // On standard error, if that is a terminal and the job takes long. It is erased with this object.
 class ProgressBar {
  public:
-  ProgressBar() = default;
+  explicit ProgressBar(const char* unit) : unit_(unit) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void Show(std::size_t done, std::size_t total);
+  void Show(std::size_t done, std::size_t total);  // `total` is 0 if it is not known.
 
  private:
+  const char* unit_;
   absl::Time next_ = absl::Now() + absl::Milliseconds(500);
   bool drawn_ = false;
 };

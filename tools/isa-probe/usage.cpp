@@ -51,7 +51,7 @@ constexpr CommandInfo kCommands[] = {
     {"check", RunCheck, "Fail unless every requirement is met",
      "  isa-probe check --python .venv --gpu T4@535,H100@570\n  isa-probe check --require tma "
      "'cuda>=12.8,<13' 'glibc>=2.38'\n  isa-probe check --python "
-     ".venv 'torch>=2.7'",
+     ".venv 'torch>=2.7'\n  isa-probe check --image app.tar --snapshot nodes/",
      "RANGE", "ptx, cuda, driver, rocm, llvm, glibc, torch, ..."},
     {"choose", RunChoose, "Name the newest builds that serve all your machines",
      "  isa-probe choose torch torchvision --gpu T4@535,H100@570,B200@580\n  isa-probe choose "
@@ -336,6 +336,9 @@ void AddFlags(CLI::App& app, Command* run, Arguments& arguments) {
         ->allow_extra_args(false);
     AddPath(app, "--lock", "FILE", arguments.lock, "Judge a lock file, before it is installed");
     app.add_flag("--jax", arguments.jax, "The same as --framework jax");
+  }
+  if (is(RunCheck) || is(RunReport) || is(RunInspect) || is(RunSnapshot)) {
+    AddPath(app, "--image", "PATH", arguments.image, "A container image, as it would run there");
   }
   if (run == RunVerify) {
     AddValue(app, "--framework", "NAME", "Have triton, jax, torch, ... compile it",

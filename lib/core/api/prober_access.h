@@ -8,6 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "isaprobe/prober.h"
 #include "lib/core/session/session.h"
 #include "lib/core/system/programs.h"
@@ -30,6 +31,11 @@ auto AskSession(const Prober& prober, Question question) {
     return result.status();
   });
   return status.ok() ? std::move(result) : Result(status);
+}
+
+inline absl::StatusOr<Options> OptionsOf(const Prober& prober) {
+  return AskSession(prober,
+                    [](Session& session) { return absl::StatusOr<Options>(session.options()); });
 }
 
 }  // namespace isaprobe::internal

@@ -76,7 +76,8 @@ absl::Status CheckOptions(const Options& options) {
       (!options.image || IsInImage()) &&
       (options.sysroot.empty() ||
        (!ReadLink(options.python) && !Stat(JoinPath(options.sysroot, options.python)).is_folder))) {
-    return bad(absl::StrCat(Quoted(options.python), " is neither a program nor a folder"),
+    return bad(absl::StrCat(Quoted(options.python), " is neither a program nor a folder",
+                            IsInImage() ? " in the image" : ""),
                {"Give ", Use{Control::kPython}, " the path of an interpreter or its environment"});
   }
   return absl::OkStatus();

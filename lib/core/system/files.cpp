@@ -84,8 +84,8 @@ FileInfo Stat(const std::string& path) {
   }
   info.is_file = S_ISREG(status.st_mode);
   info.is_folder = S_ISDIR(status.st_mode);
-  info.executable =
-      info.is_file && (status.st_mode & 0111U) != 0 && access(host.c_str(), X_OK) == 0;
+  info.executable = info.is_file && (status.st_mode & 0111U) != 0 &&
+                    (IsInImage() || access(host.c_str(), X_OK) == 0);
   info.size = status.st_size;
   info.id = {status.st_dev, status.st_ino};
   return info;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <set>
@@ -17,6 +18,7 @@
 #include "absl/strings/string_view.h"
 #include "isaprobe/prober.h"
 #include "lib/core/api/prober_access.h"
+#include "lib/core/elf/elf_library.h"
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gpu.h"
@@ -24,11 +26,14 @@
 #include "lib/core/model/rocm_release.h"
 #include "lib/core/session/gpu_lists.h"
 #include "lib/core/session/session.h"
+#include "lib/core/support/containers.h"
+#include "lib/core/support/paths.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/mapped_file.h"
 #include "lib/core/system/run_tools.h"
+#include "lib/core/system/search.h"
 #include "lib/doctor/judge/kernels/file_verdict.h"
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/judge/kernels/package_verdict.h"
@@ -37,6 +42,7 @@
 #include "lib/doctor/read/archives/wheel.h"
 #include "lib/doctor/read/binaries/read.h"
 #include "lib/doctor/read/binaries/reading.h"
+#include "lib/doctor/read/machines/in_image.h"
 #include "lib/doctor/read/records/contents.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/named_gpus.h"
@@ -319,6 +325,37 @@ absl::StatusOr<Inspector> InspectorFor(const Prober& prober,
   return AskSession(prober, [&](Session& session) { return Inspector::For(session, options); });
 }
 
+// The environments that a check would judge, and the files outside of Python that have kernels.
+std::vector<std::string> SoftwareOfImage(Session& session, const ImageVisit& image) {
+  std::vector<std::string> paths;
+  for (const std::string& python : image.pythons) {
+    const std::string prefix = PythonPrefix(python.empty() ? session.Python().interpreter : python);
+    if (Contains(image.tree.pythons, prefix) || !python.empty())
+      paths.push_back(prefix == "/usr" || prefix == "/usr/local" ? "" : prefix);
+    if (paths.empty() || !paths.back().empty()) continue;
+    paths.pop_back();
+    for (const char* pattern :
+         {"usr/lib*/python3*/*-packages", "usr/local/lib*/python3*/*-packages"})
+      absl::c_copy(Glob("/", pattern), std::back_inserter(paths));
+  }
+  for (const std::string& path : image.tree.binaries) {
+    const auto file = ElfLibrary::Open(path);
+    if (file.ok() && (*file)->has_kernels && !IsVendorLibrary(BaseName(path)))
+      paths.push_back(path);
+  }
+  return paths;
+}
+
+absl::StatusOr<Inspection> InspectImage(Session& session, const std::vector<std::string>& paths,
+                                        const doctor::InspectOptions& options) {
+  ISAPROBE_ASSIGN_OR_RETURN(Inspector inspector, Inspector::For(session, options));
+  inspector.AddPaths(paths.empty() ? SoftwareOfImage(session, *KeptWith(session).image) : paths,
+                     options);
+  Inspection inspection = std::move(inspector).Finish();
+  inspection.is_of_image = true;
+  return inspection;
+}
+
 }  // namespace
 }  // namespace internal
 
@@ -326,6 +363,14 @@ namespace doctor {
 
 absl::StatusOr<Inspection> Inspect(const Prober& prober, const std::vector<std::string>& paths,
                                    const InspectOptions& options) {
+  ISAPROBE_ASSIGN_OR_RETURN(const Options machine, internal::OptionsOf(prober));
+  if (machine.image) {
+    return internal::AskSession(prober, [&](internal::Session& session) {
+      return internal::AnswerOfImageIfAny(session, [&](internal::Session& inside) {
+        return internal::InspectImage(inside, paths, options);
+      });
+    });
+  }
   if (paths.empty()) {
     return internal::Worded(
         internal::Refusal(internal::Code::kBadUsage, "there is nothing to inspect",

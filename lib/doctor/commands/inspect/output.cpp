@@ -132,6 +132,7 @@ int ExitStatus(const Inspection& inspection) {
     if (file.error) outcomes.AddBadInput();
     if (file.package.empty()) add(file.verdicts);
   }
+  if (inspection.is_of_image && inspection.files.empty()) outcomes.Add(internal::Outcome::kUnknown);
   return outcomes.ExitStatus();
 }
 

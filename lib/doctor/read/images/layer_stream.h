@@ -1,0 +1,67 @@
+// The bytes of a layer, which other threads decompress and verify while this one writes files.
+
+#ifndef ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_
+#define ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "lib/doctor/read/images/blobs.h"
+
+struct archive;
+
+namespace isaprobe::internal {
+
+class LayerStream {
+ public:
+  // `proceed` is called often, with how much of the blob has been read. False stops the reading.
+  LayerStream(Blob blob, std::function<bool(std::uint64_t)> proceed);
+  LayerStream(const LayerStream&) = delete;
+  LayerStream& operator=(const LayerStream&) = delete;
+  ~LayerStream();
+
+  // The next piece, which lasts until the next call. It is empty at the end, and after an error.
+  absl::string_view Next();
+  // Reads what follows the tar's last entry, and checks that the blob is whole.
+  absl::Status Finish();
+
+  const absl::Status& status() const { return status_; }
+  absl::Status Damaged(absl::string_view why) const;
+
+ private:
+  // These run on the other threads.
+  std::ptrdiff_t ReadBlob(const void** data);
+  absl::StatusOr<std::size_t> Fill(std::string& piece);
+  std::string Sha256() const;
+
+  template <typename Future>
+  bool Await(const Future& future);
+
+  const Blob blob_;
+  const std::function<bool(std::uint64_t)> proceed_;
+  int descriptor_ = -1;
+  archive* const raw_;
+  bool has_begun_ = false;
+  std::string input_;
+  std::array<std::string, 2> pieces_;
+  int filling_ = 0;
+  bool ends_in_zeros_ = false;
+  std::string digest_;  // The one to compare with, if any.
+  absl::Status status_;
+  std::atomic<std::uint64_t> read_ = 0;
+  std::atomic<bool> is_stopped_ = false;
+  std::future<absl::StatusOr<std::size_t>> next_;
+  std::future<std::string> hash_;
+};
+
+}  // namespace isaprobe::internal
+
+#endif  // ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_
