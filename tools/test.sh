@@ -4,7 +4,7 @@
 # Usage, while you edit: quick
 # Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends
 # Usage, beyond CI: consumers launchers aarch64 wheel mlir_matrix generated
-# Usage, beyond CI: source_builds each_file
+# Usage, beyond CI: source_builds choices each_file
 # Usage, before a release: release, which is each_file, adoption, wheel, llvm_23 and environments
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -38,7 +38,7 @@ lit() { "$venv/bin/lit" -v --succinct unittests/mlir; }
 
 mlir_matrix() { ISAPROBE_MLIR_MATRIX=1 pytest -rP unittests/end_to_end/test_mlir_passes.py; }
 
-usual='not adoption and not launchers and not environments and not source_builds'
+usual='not adoption and not launchers and not environments and not source_builds and not choices'
 end_to_end() { pytest -m "$usual"; }
 
 # Builds what has changed, and runs the unit tests that take under a second each.
@@ -49,7 +49,9 @@ quick() {
 
 environments() { pytest -rP -m environments; }
 
-generated() { ISAPROBE_SEEDS=4000 pytest -rP unittests/end_to_end/test_generated.py; }
+choices() { pytest -rP -m choices; }
+
+generated() { ISAPROBE_SEEDS=4000 pytest -rP unittests/end_to_end/test_{generated,images}.py; }
 
 source_builds() {
   "$venv/bin/python" tools/dev/fetch_test_tools.py build/test-tools source_builds
@@ -148,7 +150,7 @@ lint() { tools/dev/lint.sh "$llvm"; }
 
 (($#)) || set -- unit lit end_to_end sanitizers lint
 for stage; do
-  if [[ ! $stage =~ ^(quick|source_builds|each_file|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
+  if [[ ! $stage =~ ^(quick|choices|source_builds|each_file|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi

@@ -89,7 +89,7 @@ SOURCES = [
         only_newest=True,
     ),
 ]
-CONDA = ["pytorch=2.10.0=cuda129*", "pytorch=2.8.0=cuda129*", "pytorch=2.5.1=cuda126*"]
+CONDA = ["pytorch=2.10.0=cuda129*", "pytorch=2.10.0=cuda130*", "pytorch=2.5.1=cuda126*"]
 
 # The builds on PyTorch's own indexes, which are not read. From its RELEASE.md, and the scripts in
 # .ci/manywheel and .ci/docker. From 2.10, each wheel has the table for CUDA in torch/cuda.

@@ -94,7 +94,7 @@ BROKEN = [
     (TORCH, "torch", without("nvidia-cufft-cu12")),
     (TORCH, "torch", without("nvidia-cusparselt-cu12")),
     (TORCH, "torch", other("nvidia-nccl-cu12==2.18.1")),
-    ("torch==2.5.1", "torch", OLD_LINKER, "other/nvidia/nvjitlink/lib"),
+    ("torch==2.5.1 setuptools", "torch", OLD_LINKER, "other/nvidia/nvjitlink/lib"),
     (TORCH, "torch", cut("torch/lib/libtorch_cpu.so")),
     (TORCH, "torch", "rm $SITE/nvidia/cublas/lib/libcublasLt.so.12"),
     (VISION, "vision", other("torchvision==0.22.0")),
@@ -109,7 +109,7 @@ BROKEN = [
 # Whether each works, and the same.
 MIXED = [
     (True, ("--prerelease=allow sglang", "sglang")),
-    (True, ("torch==2.5.1 numpy torchvision==0.20.1 torchaudio==2.5.1", "audio")),
+    (True, ("torch==2.5.1 numpy setuptools torchvision==0.20.1 torchaudio==2.5.1", "audio")),
     (True, (f"{TORCH} {JAX.replace('[cuda12]', '')} accelerate deepspeed-kernels", "torch")),
     (False, (f"{CUPY} {FAISS}", "cupy")),
     (False, ("'onnxruntime-gpu[cuda,cudnn]==1.22.0'", "onnx")),

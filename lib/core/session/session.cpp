@@ -17,6 +17,8 @@
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
 #include "lib/core/model/gfx_target.h"
+#include "lib/core/model/gpu.h"
+#include "lib/core/model/inventory.h"
 #include "lib/core/model/remedy.h"
 #include "lib/core/nvidia/negotiate/choice.h"
 #include "lib/core/nvidia/probe/discovery.h"
@@ -113,6 +115,16 @@ const Inventory& Session::ProbeEverything(bool thorough) {
   }
   inventory_.variables = search_.variables_read();
   return WithSurroundings();
+}
+
+const Inventory& Session::ProbeMachine() {
+  Llvm();
+  if (from_snapshot()) return inventory_;
+  Devices();
+  RuntimeOf(Vendor::kAmd);
+  EndHurry();
+  if (!host_known_) inventory_.host = ProbeHost(Python(), {}, search_);
+  return inventory_;
 }
 
 std::optional<Version> Session::RuntimeOf(Vendor vendor) {

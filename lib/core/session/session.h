@@ -50,6 +50,8 @@ class Session final : public Surroundings {
 
   // Examines every candidate; those that are slow to ask only if `thorough`.
   const Inventory& ProbeEverything(bool thorough);
+  // The GPUs, the driver, ROCm and the host. Tools are found, but not asked.
+  const Inventory& ProbeMachine();
   // The inventory so far, with what lies around its tools.
   const Inventory& WithSurroundings();
   // Only what has been needed so far.

@@ -399,9 +399,9 @@ class Resolver {
       if (culprits.empty() || !seen.insert(culprits).second) return;
       std::map<std::string, Pick>& failed = failures_.emplace_back();
       for (const std::string& project : culprits) failed[project] = picked_.at(project);
-      if (earliest && depth(culprits) >= depth(*earliest)) return;
-      earliest = culprits;
-      if (trials_ == 1) result_.reason = where + fault->message;
+      if (result_.reason.empty() && !IsSupport(judged.name()))
+        result_.reason = where + fault->message;
+      if (!earliest || depth(culprits) < depth(*earliest)) earliest = culprits;
     };
     for (const JudgedMachine& result : EvaluatePicks()) {
       for (const Judged& judged : result.judged) {

@@ -42,8 +42,16 @@ Install InstallFor(const Resolution& resolution) {
   return install;
 }
 
+// JAX's wheels go by one name.
+std::set<std::string> NamesOf(const std::set<std::string>& projects) {
+  std::set<std::string> names;
+  for (const std::string& project : projects)
+    names.insert(MatchesAny(project, "jax-* jaxlib") ? "jax" : project);
+  return names;
+}
+
 std::string NamesText(const std::set<std::string>& projects) {
-  return Printable(absl::StrJoin(projects, " and "));
+  return Printable(absl::StrJoin(NamesOf(projects), " and "));
 }
 
 }  // namespace
@@ -130,7 +138,7 @@ std::string ConflictOf(const Wish& wish, const Resolution& failed) {
     const Resolution alone = resolve_for({machine});
     if (alone.is_found) continue;
     return absl::StrCat("No builds of ", NamesText(alone.conflict), " in the table ",
-                        alone.conflict.size() > 1 ? "go together and " : "", "serve ",
+                        NamesOf(alone.conflict).size() > 1 ? "go together and " : "", "serve ",
                         PlaceOf(machine), with_python, alone.reason.empty() ? "" : ". For one, ",
                         alone.reason);
   }

@@ -36,7 +36,6 @@
 #include "lib/doctor/read/records/machine.h"
 
 namespace isaprobe::internal {
-namespace {
 
 absl::StatusOr<Asked> AskedOf(const Options& options, const doctor::Query& query,
                               const doctor::Requirements& requirements) {
@@ -67,6 +66,8 @@ absl::StatusOr<Asked> AskedOf(const Options& options, const doctor::Query& query
   asked.builds = requirements.build;
   return asked;
 }
+
+namespace {
 
 // Joins what several machines have in common.
 class Collector {

@@ -7,10 +7,15 @@
 
 #include "absl/status/statusor.h"
 #include "isaprobe/doctor.h"
+#include "isaprobe/prober.h"
 #include "lib/core/session/session.h"
+#include "lib/doctor/judge/evaluate/evaluation.h"
 #include "lib/doctor/read/records/machine.h"
 
 namespace isaprobe::internal {
+
+absl::StatusOr<Asked> AskedOf(const Options& options, const doctor::Query& query,
+                              const doctor::Requirements& requirements);
 
 absl::StatusOr<doctor::Checks> Check(Session& session, const doctor::Query& query,
                                      const doctor::Requirements& requirements);

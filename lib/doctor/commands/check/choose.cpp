@@ -108,7 +108,7 @@ absl::StatusOr<doctor::Choices> Choose(Session& session, const std::vector<std::
     return Refusal(Code::kBadOption, "no package is named", "Name some, as in torch torchvision");
   }
   ISAPROBE_ASSIGN_OR_RETURN(std::vector<Machine> machines,
-                            MachinesOf(session, query, fleet, /*with_packages=*/false));
+                            MachinesOf(session, query, fleet, Depth::kGpusAndHost));
   const Catalog ours;
   const Catalog& catalog = !machines.empty() && machines[0].catalog ? *machines[0].catalog : ours;
   std::vector<Requirement> wanted;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "isaprobe/doctor.h"
 #include "isaprobe/inspect.h"
 #include "isaprobe/prober.h"
 #include "isaprobe/version.h"
@@ -19,6 +20,7 @@
 #include "lib/core/session/session.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/doctor/commands/check/check.h"
+#include "lib/doctor/judge/evaluate/evaluation.h"
 #include "lib/doctor/read/locks/lock_file.h"
 #include "lib/doctor/read/locks/locked_environment.h"
 #include "lib/doctor/read/machines/machines.h"
@@ -43,9 +45,11 @@ absl::StatusOr<doctor::Checks> CheckLockFile(Session& session, const std::string
                    "Check each by itself");
   }
   ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<LockFile> lock, LockFile::Read(path));
-  ISAPROBE_ASSIGN_OR_RETURN(
-      std::vector<Machine> machines,
-      MachinesOf(session, query, requirements.fleet, /*with_packages=*/false));
+  ISAPROBE_ASSIGN_OR_RETURN(const Asked asked, AskedOf(session.options(), query, requirements));
+  const bool needs_no_plan = asked.IsEverything() && asked.plans != Asked::Plans::kAlways;
+  ISAPROBE_ASSIGN_OR_RETURN(std::vector<Machine> machines,
+                            MachinesOf(session, query, requirements.fleet,
+                                       needs_no_plan ? Depth::kGpusAndHost : Depth::kTools));
   const Catalog ours;
   Installation here(session, session.search(), {});
   std::map<std::pair<std::optional<Version>, std::string>, std::shared_ptr<Environment>>

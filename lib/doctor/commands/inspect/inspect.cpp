@@ -29,12 +29,14 @@
 #include "lib/core/support/containers.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/status_macros.h"
+#include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/mapped_file.h"
 #include "lib/core/system/run_tools.h"
 #include "lib/core/system/search.h"
 #include "lib/doctor/judge/kernels/file_verdict.h"
+#include "lib/doctor/judge/kernels/known_bugs.h"
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/judge/kernels/package_verdict.h"
 #include "lib/doctor/read/archives/decompress.h"
@@ -44,6 +46,7 @@
 #include "lib/doctor/read/binaries/reading.h"
 #include "lib/doctor/read/machines/in_image.h"
 #include "lib/doctor/read/records/contents.h"
+#include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/machine.h"
 #include "lib/doctor/read/records/named_gpus.h"
 #include "lib/doctor/read/records/requirement.h"
@@ -184,7 +187,16 @@ class Inspector {
         files.push_back(file->error ? JudgedFile{file->path, {file->verdicts[i]}}
                                     : judged_[file->path][i]);
       }
-      package.verdicts.push_back(JudgeFiles(files, kind, loaders_[i]).shown);
+      CodeVerdict& verdict =
+          package.verdicts.emplace_back(JudgeFiles(files, kind, loaders_[i]).shown);
+      if (!kind.nvidia_release) continue;
+      // NVIDIA's library may keep code for a GPU that it no longer supports.
+      const std::vector<std::string> words = SplitOn(name, " ");
+      for (const Finding& bug :
+           KnownBugsOf({{}, std::make_shared<Environment>()}, NormalPackageName(words[0]),
+                       words.size() > 1 ? words[1] : "", {}, loaders_[i].gpu)) {
+        verdict = {CodeVerdict::Result::kNone, bug.message, bug.remedy.WordedFor(Audience::kShell)};
+      }
     }
     return package;
   }

@@ -129,7 +129,7 @@ class ImageOpener {
                               Session::Open(WithoutImage(machine)));
     ISAPROBE_ASSIGN_OR_RETURN(
         const std::vector<Machine> machines,
-        MachinesOf(*session, {options_.gpus, {}}, options_.fleet, /*with_packages=*/false));
+        MachinesOf(*session, {options_.gpus, {}}, options_.fleet, Depth::kGpusAndHost));
     std::set<std::string> cpus;
     for (const Machine& each : machines) cpus.insert(each.inventory.host.machine);
     cpus.erase("");

@@ -280,6 +280,7 @@ FileVerdict JudgeFile(const Contents& contents, const Loader& loader) {
     verdict.is_for_vendor = true;
     verdict.is_meant |=
         Load(container, {loader.gpu, std::nullopt}).result != Loading::Result::kNone;
+    verdict.containers += count;
     verdict.is_specific &= IsSpecific(container);
     verdict.breadth = std::max(verdict.breadth, BreadthOf(container));
   }

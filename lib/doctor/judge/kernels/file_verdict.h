@@ -19,8 +19,9 @@ struct FileVerdict {
   // What tells an optional module from one that every GPU needs.
   bool is_for_vendor = true;
   bool is_meant = false;  // Some of its code is for this GPU, whether or not the driver loads it.
-  bool is_specific = false;  // It has only `a` and `f` code.
-  std::size_t breadth = 0;   // The most generations or processors that a container has.
+  bool is_specific = false;    // It has only `a` and `f` code.
+  std::size_t breadth = 0;     // The most generations or processors that a container has.
+  std::size_t containers = 0;  // Those for this vendor.
   std::optional<Version> better_runtime = {};  // The oldest newer driver or ROCm that runs it.
 };
 

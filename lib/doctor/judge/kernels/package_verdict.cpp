@@ -18,6 +18,7 @@
 #include "lib/doctor/judge/kernels/file_verdict.h"
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/read/records/alternatives.h"
+#include "lib/doctor/read/records/vendor_libraries.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -54,10 +55,25 @@ std::vector<const JudgedFile*> FilesThatCount(const std::vector<JudgedFile>& fil
   return counted;
 }
 
+// The library of its own that has most of a package's code, as libtorch_cuda.so has. A smaller one
+// may be built for more GPUs, but cannot stand in for it.
+bool IsMainLibrary(const JudgedFile& file, const std::vector<const JudgedFile*>& all) {
+  const auto is_vendors = [](const JudgedFile* each) {
+    return IsVendorLibrary(BaseName(each->path));
+  };
+  return absl::StartsWith(BaseName(file.path), "lib") && !is_vendors(&file) &&
+         !file.verdict.is_specific && absl::c_all_of(all, [&](const JudgedFile* other) {
+           return other == &file || is_vendors(other) ||
+                  other->verdict.containers < file.verdict.containers;
+         });
+}
+
 // A module for other GPUs, which the package does not call on this one.
 bool IsOptional(const JudgedFile& file, const std::vector<const JudgedFile*>& all) {
   const FileVerdict& verdict = file.verdict;
-  if (verdict.is_meant || verdict.shown.result != CodeResult::kNone) return false;
+  if (verdict.is_meant || verdict.shown.result != CodeResult::kNone || IsMainLibrary(file, all)) {
+    return false;
+  }
   return (file.is_loose && verdict.is_specific) ||
          absl::c_any_of(all, [&](const JudgedFile* other) {
            return FileRuns(other) && other->verdict.breadth > 0 &&

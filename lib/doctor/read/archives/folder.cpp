@@ -18,6 +18,7 @@
 #include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/doctor/read/binaries/read.h"
 #include "lib/doctor/read/python/distributions.h"
 #include "llvm/Support/FileSystem.h"
@@ -69,9 +70,10 @@ Folder ListTree(const std::string& root) {
     }
     std::vector<std::pair<std::string, bool>> inside;
     std::error_code error;
-    for (fs::directory_iterator entry(path, error, /*follow_symlinks=*/false);
+    for (fs::directory_iterator entry(HostPath(path), error, /*follow_symlinks=*/false);
          !error && entry != fs::directory_iterator(); entry.increment(error)) {
-      inside.emplace_back(entry->path(), entry->type() == fs::file_type::symlink_file);
+      inside.emplace_back(JoinPath(path, BaseName(entry->path())),
+                          entry->type() == fs::file_type::symlink_file);
     }
     if (error) folder.unreadable.emplace_back(path, FileError(path, error.value()));
     absl::c_sort(inside);

@@ -150,7 +150,11 @@ absl::string_view LayerStream::Next() {
   if (!Await(next_)) return {};
   const absl::StatusOr<std::size_t> count = next_.get();
   status_ = count.status();
-  if (count.value_or(0) == 0) return {};
+  if (!count.ok()) return {};
+  // `umoci insert` leaves out the padding of the last file, and container engines take that.
+  static constexpr char kBlock[512] = {};
+  if (*count == 0) return {kBlock, -given_ % sizeof kBlock};
+  given_ += *count;
   const absl::string_view piece(pieces_[filling_].data(), *count);
   filling_ = 1 - filling_;
   next_ = std::async(std::launch::async, [this] { return Fill(pieces_[filling_]); });

@@ -53,6 +53,7 @@ class LayerStream {
   std::string input_;
   std::array<std::string, 2> pieces_;
   int filling_ = 0;
+  std::uint64_t given_ = 0;
   bool ends_in_zeros_ = false;
   std::string digest_;  // The one to compare with, if any.
   absl::Status status_;

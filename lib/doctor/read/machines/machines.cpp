@@ -101,8 +101,8 @@ absl::StatusOr<std::shared_ptr<const Catalog>> SiteCatalog(Session& session) {
       "See docs/choosing.md for the format");
 }
 
-absl::StatusOr<Machine> BareMachine(Session& session, bool thorough) {
-  Machine machine{session.ProbeEverything(thorough), std::make_shared<Environment>()};
+absl::StatusOr<Machine> BareMachine(Session& session, const Inventory& inventory) {
+  Machine machine{inventory, std::make_shared<Environment>()};
   machine.gpus = machine.inventory.devices.Gpus().value_or(std::vector<Gpu>());
   Host& host = machine.inventory.host;
   if (!session.from_snapshot() || !session.options().python.empty()) {
@@ -169,7 +169,8 @@ absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
     kept.environment = std::make_shared<Environment>(ReadEnvironment(installation));
   }
   // Asking again brings the list of the variables that were read up to date.
-  ISAPROBE_ASSIGN_OR_RETURN(Machine machine, BareMachine(session, thorough));
+  ISAPROBE_ASSIGN_OR_RETURN(Machine machine,
+                            BareMachine(session, session.ProbeEverything(thorough)));
   machine.environment = kept.environment;
   return machine;
 }
@@ -185,16 +186,19 @@ void ApplyOptions(Session& session, Machine& node) {
 }
 
 absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::Query& query,
-                                                const doctor::FleetInput& fleet,
-                                                bool with_packages) {
+                                                const doctor::FleetInput& fleet, Depth depth) {
   ISAPROBE_ASSIGN_OR_RETURN(const std::vector<NamedGpu> named, ParseNamedGpus(query.gpus));
   ISAPROBE_RETURN_IF_ERROR(NamedGpus({}, query.request).status());
   const bool has_fleet = !fleet.paths.empty() || !fleet.texts.empty();
   std::optional<Machine> here;
   const ImageVisit* image = KeptWith(session).image;
   if (!has_fleet || !session.options().python.empty() || image != nullptr) {
-    ISAPROBE_ASSIGN_OR_RETURN(here, (with_packages ? ThisMachine : BareMachine)(
-                                        session, AssemblerKind(query.request.route).slow_to_ask));
+    const bool thorough = AssemblerKind(query.request.route).slow_to_ask;
+    ISAPROBE_ASSIGN_OR_RETURN(
+        here, depth == Depth::kPackages
+                  ? ThisMachine(session, thorough)
+                  : BareMachine(session, depth == Depth::kTools ? session.ProbeEverything(thorough)
+                                                                : session.ProbeMachine()));
   }
   std::vector<Machine> machines;
   if (!has_fleet) {
@@ -213,7 +217,7 @@ absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::
     ApplyOptions(session, node);
     node.catalog = catalog;
     const auto [kind, is_new] =
-        kinds.try_emplace(IdentityOf(node, with_packages && !here), machines.size(), 0);
+        kinds.try_emplace(IdentityOf(node, depth == Depth::kPackages && !here), machines.size(), 0);
     auto& [first, end] = kind->second;
     if (is_new) {
       const std::optional<Version> runtime =

@@ -17,11 +17,13 @@ namespace isaprobe::internal {
 // snapshot. Only if `thorough` are the tools that are slow to ask examined.
 absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough = false);
 
+// How much is read of this machine. Each has all that those before it have.
+enum class Depth { kGpusAndHost, kTools, kPackages };
+
 // One for each distinct set of facts. `query` may name GPUs, and for each a driver.
-// Unless `with_packages`, this machine's are not read.
 absl::StatusOr<std::vector<Machine>> MachinesOf(Session& session, const doctor::Query& query,
                                                 const doctor::FleetInput& fleet = {},
-                                                bool with_packages = true);
+                                                Depth depth = Depth::kPackages);
 
 // Gives a fleet's node what the Session's options name in place of its own: an LLVM, a driver, a
 // ROCm, more advisories.

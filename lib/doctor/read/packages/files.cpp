@@ -135,7 +135,7 @@ std::vector<std::string> LostModules(Installation& installation, const Distribut
 // A package that was built here has no list of its files. One that lacks a module, or a library
 // that it links, may have lost just the file that had its kernels.
 bool MayHaveLostGpuCode(Installation& installation, const Distribution& package) {
-  if (!package.is_editable && !absl::EndsWith(package.folder, ".egg")) return false;
+  if (!package.is_editable && !package.IsBuiltBySetupPy()) return false;
   const auto is_inner = [](const std::string& module) { return absl::StrContains(module, '.'); };
   const auto is_own = [&](const std::string& name) {
     return absl::c_any_of(package.compiled,

@@ -166,6 +166,23 @@ absl::Status SearchFolder(const std::string& folder, std::set<FileId>& seen, Dis
   return absl::OkStatus();
 }
 
+// setuptools lists the compiled files of an egg, and those that a source tree was built with.
+void AddListedEggFiles(Distribution& egg) {
+  std::set<std::string> known;
+  for (const ListedFile& file : egg.compiled) known.insert(file.path);
+  const char* list = BaseName(egg.metadata) == "EGG-INFO" ? "native_libs.txt" : "SOURCES.txt";
+  for (const std::string& line :
+       SplitOn(ReadFile(JoinPath(egg.metadata, list), kMaxRecordBytes).value_or(""), "\r\n")) {
+    const absl::string_view file =
+        absl::StripPrefix(line, BaseName(egg.folder) == "src" ? "src/" : "");
+    const std::string path = JoinPath(egg.folder, file);
+    if (IsLibraryName(file) && egg.roots.count(ModuleOfEntry(file.substr(0, file.find('/')))) > 0 &&
+        known.insert(path).second) {
+      egg.compiled.push_back({path});
+    }
+  }
+}
+
 // "torch-2.6.0.dist-info", "torch.egg-info" or "torch-2.6.0-py3.11-linux-x86_64.egg"
 Distribution NamedBy(absl::string_view entry) {
   const absl::string_view stem = entry.substr(0, entry.rfind('.'));
@@ -198,6 +215,11 @@ bool IsLibraryName(absl::string_view path) {
 bool IsCompiledName(absl::string_view path) {
   constexpr absl::string_view kSuffixes[] = {"cubin", "fatbin", "ptx", "hsaco"};
   return IsLibraryName(path) || Contains(kSuffixes, path.substr(path.rfind('.') + 1));
+}
+
+bool Distribution::IsBuiltBySetupPy() const {
+  return !absl::EndsWith(metadata, ".dist-info") && !metadata.empty() &&
+         !absl::EndsWith(folder, "-packages");
 }
 
 void Distribution::ForEachFile(absl::FunctionRef<void(const ListedFile&)> visit) const {
@@ -260,6 +282,7 @@ std::deque<Distribution> FindDistributions(const ImportPath& path) {
       if (!found.HasList() || found.is_editable) {
         if (found.roots.empty()) found.roots = {absl::StrReplaceAll(found.name, {{"-", "_"}})};
         SearchModules(path, found);
+        if (found.IsBuiltBySetupPy()) AddListedEggFiles(found);
       }
       (found.is_editable ? editable_roots : claimed).insert(found.roots.begin(), found.roots.end());
     }

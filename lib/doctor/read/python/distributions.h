@@ -37,6 +37,7 @@ struct Distribution : Package {
   std::vector<ListedFile> sources = {};  // The Python files that such a search found.
 
   bool HasList() const { return !record.empty() || !listed.empty(); }
+  bool IsBuiltBySetupPy() const;  // An egg, or a source tree after `setup.py develop`.
   void ForEachFile(absl::FunctionRef<void(const ListedFile&)> visit) const;
 };
 

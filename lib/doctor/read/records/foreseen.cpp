@@ -199,7 +199,7 @@ class Foreseer {
     environment_.frameworks.emplace_back(Framework{"jax", "jax", jax->version}).cpu_only = true;
   }
 
-  // It opens the library for torch's CUDA, or from 0.48 on the nearest of that major.
+  // It opens the library for torch's CUDA, or from 0.50 on the nearest of that major.
   void ChooseBuild(Package& package) const {
     const Framework* torch = Torch();
     if (torch == nullptr || torch->vendor != Vendor::kNvidia || !torch->runtime) return;
