@@ -97,7 +97,8 @@ def as_uv_lock(pins):
     text += f"dependencies = [{', '.join(edges)}]\n"
     for name, version, _ in pins:
         text += f'[[package]]\nname = "{name}"\nversion = "{version}"\n'
-        text += f'source = {{ registry = "r" }}\nwheels = [{{ url = "{WHEEL.format(name, version)}" }}]\n'
+        wheel = WHEEL.format(name, version)
+        text += f'source = {{ registry = "r" }}\nwheels = [{{ url = "{wheel}" }}]\n'
     return text
 
 

@@ -119,7 +119,7 @@ def test_tritons_errors_get_tritons_remedies(machine):
         "'sm_120' is not a recognized processor",
         "Value 'sm_120' is not defined for option 'gpu-name'",
     ):
-        assert cause(machine, error)["remedy"].startswith("Install Triton 3.3 or newer")
+        assert cause(machine, error)["remedy"] == "pip install triton==3.9.0"
 
 
 def test_missing_kernels_are_traced_to_their_package(machine):
@@ -132,7 +132,7 @@ def test_missing_kernels_are_traced_to_their_package(machine):
     )
     add_metadata(machine, "torch", "2.7.1+cu126")
     found = cause(machine, "sm_120 is not compatible with the current PyTorch installation")
-    assert "cu128 or newer" in found["remedy"]
+    assert found["remedy"] == "pip install torch==2.16.0"
 
 
 def test_the_tool_that_spoke_is_named(machine):
@@ -276,7 +276,7 @@ def test_the_text_alone_can_name_the_fix(machine, error, fix):
 @pytest.mark.parametrize(
     "error",
     [
-        "Command '['/usr/local/cuda/bin/nvcc', '-V']' returned non-zero exit status 2",
+        "Command '['/usr/local/cuda/bin/nsys', '-V']' returned non-zero exit status 2",
         "undefined symbol: curl_url_strerror",
         "Unable to load custom object",
         "Unable to initialize backend 'tpu': INTERNAL",

@@ -75,10 +75,16 @@ def test_the_hand_written_probe_agrees_where_it_is_right(machine):
 
 
 def test_the_advisory_example(machine):
-    (example,) = blocks("json")
+    (example,) = (block for block in blocks("json") if '"builds"' not in block)
     flags = ["--advisories", machine.write("site.json", example)]
     assert machine.refusal("sm_90", "--cuda=12.8.61", *flags)["code"] == "denied"
     assert "ticket 7" in str(machine.plan("sm_80", "--cuda=12.4", *flags)["notes"])
+
+
+def test_the_example_of_a_sites_builds(machine):
+    (example,) = (block for block in blocks("json") if '"builds"' in block)
+    flags = ["--builds", machine.write("site.json", example), "--gpu=B200@580"]
+    assert "torch==2.10.0" in machine.json("choose", "our-kernels", *flags)["requirements"]
 
 
 def test_every_flag_and_variable_is_documented():

@@ -114,7 +114,7 @@ def test_what_a_toolkit_lacks_is_told(machine):
     machine.env = {"CUDA_PATH": machine.cuda("wheel"), "CUDA_HOME": machine.cuda("full", "11.8")}
     assert "nvcc;" not in machine.run("env", "--gpu=90").stderr
     machine.script("full/bin/nvcc", "")
-    assert f"should keep {machine.root}/full" in machine.run("env", "--gpu=90").stderr
+    assert "CUDA_HOME is left as it is" in machine.run("env", "--gpu=90").stderr
     assert "Did you mean gfx942?" in machine.run("env", "--arch-only", "--gpu=gfx924").stderr
     assert machine.run("env", "--arch-only", "--gpu=gfx942:xnack-,90a").stderr == ""
 
@@ -240,7 +240,6 @@ def test_bazel_is_given_only_a_release_that_its_rules_have(machine, ptxas, relea
 
 def test_a_snapshot_exports_the_same_and_reads_nothing_else(machine):
     cuda = machine.cuda("real/cuda")
-    machine.script("real/cuda/bin/nvcc", "")
     machine.write("real/cuda/include/cuda.h")
     machine.env["PATH"] = machine.link("bin/ptxas", cuda / "bin/ptxas").parent
     machine.rocm("opt/rocm")

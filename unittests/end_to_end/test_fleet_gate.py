@@ -53,10 +53,10 @@ def test_a_vendors_wheel_with_no_kernels_for_an_old_gpu(machine, name, status):
 @pytest.mark.parametrize(
     ("gpus", "fix"),
     [
-        ("B200@580", "'torch>=2.15,<2.17'"),
-        ("H100@570,B200@580", "'torch>=2.8,<2.11'"),
-        ("V100@580,B200@580", "'torch>=2.8,<2.11'"),
-        ("P100@535,B200@580", "No one release serves all"),
+        ("B200@580", "torch==2.16.0"),
+        ("H100@570,B200@580", "torch==2.10.0"),
+        ("V100@580,B200@580", "torch==2.10.0"),
+        ("P100@535,B200@580", "serves both sm_60@12.2 and sm_100@13.0"),
     ],
 )
 def test_a_fix_serves_the_whole_fleet(machine, gpus, fix):
@@ -68,7 +68,7 @@ def test_a_fix_serves_the_whole_fleet(machine, gpus, fix):
 def test_a_fleets_triton_is_not_too_new_for_its_oldest_driver(machine):
     add_wheel(machine, "triton-3.0.0")
     (error,) = errors(machine, "--gpu=H100@570,B200@580")
-    assert "'triton>=3.3,<=3.8.0'" in error["remedy"]
+    assert "triton==3.8.0" in error["remedy"]
 
 
 @pytest.mark.parametrize(

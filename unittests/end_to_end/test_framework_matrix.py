@@ -72,11 +72,10 @@ class Environment:
         if match := re.match(r"Set (\w+)=(\S+), as", remedy):
             assert self.after_env(gpu)[match[1]] == match[2]
             return {match[1]: match[2]}
-        match = re.search(r"'triton>=([\d.]+)(?:,<=([\d.]+))?'", remedy)
+        match = re.search(r"pip install triton==([\d.]+)", remedy)
         assert match, remedy
-        fitting = [w for w in wheels("triton") if match[1] <= w[7:] <= (match[2] or "9")]
         unset = dict.fromkeys(re.findall(r"unset (\w+)", remedy), "")
-        return {"PYTHONPATH": real(min(fitting))} | unset
+        return {"PYTHONPATH": real(f"triton-{match[1].rstrip('.')}")} | unset
 
     def check_cell(self, gpu, verdict):
         worked = self.compiles(gpu)

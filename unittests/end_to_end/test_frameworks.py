@@ -38,7 +38,7 @@ def test_a_gpu_that_only_a_newer_triton_knows(machine):
     machine.cuda("usr/local/cuda", "12.9")
     flags = ["--gpu=sm_120", "--driver=13.0"]
     (error,) = failures(machine, *flags)
-    assert error["code"] == "gpu-unsupported" and "Triton 3.3 or newer" in error["remedy"]
+    assert error["code"] == "gpu-unsupported" and "triton==3.9.0" in error["remedy"]
     exports = machine.json("env", *flags)
     assert "no export helps" in str(exports["warnings"]) and "TRITON" not in str(
         exports["variables"]
@@ -206,7 +206,7 @@ def test_torch_from_its_metadata_alone(machine):
         'cuda-toolkit[cublas,cudart]==13.0.2; platform_system == "Linux"',
     )
     (error,) = failures(machine, "--gpu=sm_90", "--driver=12.4", "--cuda=12.4")
-    assert error["code"] == "driver-too-old" and "cu128" in error["remedy"]
+    assert error["code"] == "driver-too-old" and "torch==2.10.0" in error["remedy"]
     text = machine.run("check", *HOPPER, "--cuda=13.0", status=3).stdout
     assert "not everything could be examined" in text and "All requirements" not in text
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from environments import SITE, add_metadata, add_package, add_torch, kernel_library, library
 from generated import Case, Tools
 from images import LIBRARIES, Image, add_system, ask
-from support import BUILD, CLI, codes, need, program, real, run
+from support import BUILD, CLI, SOURCE, codes, need, program, real, run
 
 SEEDS = int(os.environ.get("ISAPROBE_SEEDS", "96")) // 6
 HOPPER = "--gpu=H100@570"
@@ -90,6 +91,23 @@ def test_each_node_gives_only_its_gpus_and_driver(root, tmp_path):
     ask("check", image, "--snapshot", tmp_path / "nodes/a.json")
     (error,) = ask("check", image, "--snapshot", tmp_path / "nodes", status=1)["errors"]
     assert "sm_100" in error["message"]
+
+
+def test_the_manuals_job_gates_a_lock_and_an_image(root, tmp_path):
+    Image(tmp_path / "layout").insert(root.root).copy("docker-archive", tmp_path / "app.tar")
+    wheel = 'wheels = [{ url = "warp_lang-1.17.0-py3-none-manylinux_2_28_x86_64.whl" }]'
+    (tmp_path / "uv.lock").write_text(
+        'version = 1\n[manifest]\nrequirements = [{ name = "warp-lang" }]\n[[package]]\n'
+        f'name = "warp-lang"\nversion = "1.17.0"\nsource = {{ registry = "r" }}\n{wheel}\n'
+    )
+    steps = re.findall(r"- run: isa-probe (.*)", (SOURCE / "docs/fleet.md").read_text())
+    assert len(steps) == 2
+    (tmp_path / "nodes").mkdir()
+    for driver, status in ("570", 0), ("470", 1):
+        node = tmp_path / f"nodes/{driver}.json"
+        run(CLI, "snapshot", "--sysroot", node.parent, "--gpu=A100", "--driver", driver, "-o", node)
+        for step in steps:
+            run(CLI, *step.split(), cwd=tmp_path, status=status)
 
 
 def test_the_images_settings_choose_the_environment(root):

@@ -72,7 +72,10 @@ def test_a_package_has_a_twin_for_the_systems_cuda(machine):
     library(machine, "usr/local/cuda/lib64/libcublas.so.13")
     for name, remedy in (
         ("grid_cuda12x", "pip install nvidia-cublas-cu12"),  # Nobody may have made its twin.
-        ("cupy_cuda12x", "pip uninstall -y cupy-cuda12x && pip install cupy-cuda13x"),
+        (
+            "cupy_cuda12x",
+            "pip uninstall -y cupy-cuda12x && pip install 'cupy-cuda13x[ctk]==14.3.0'",
+        ),
     ):
         add_module(machine, name, ["libcublas.so.12"], requires=())
         answer = said(machine, missing("libcublas.so.12"), "--gpu=sm_90", "--driver=13.0")
@@ -168,7 +171,9 @@ def test_tensorflow_without_cudnn(machine):
     ]:
         library(machine, f"{SITE}/n/lib{name}")
     answer = said(machine, "Cannot dlopen some GPU libraries. Skipping registering GPU devices")
-    assert answer.endswith("cannot load libcudnn.so.9 => pip install nvidia-cudnn-cu12==9.3")
+    assert answer.endswith(
+        "cannot load libcudnn.so.9 => pip install 'tensorflow[and-cuda]==2.19.0'"
+    )
 
 
 def test_a_build_that_a_package_does_not_ship(machine):
@@ -217,7 +222,7 @@ def add_old_triton(machine, version, cuda):
 def test_a_user_of_triton_gets_a_fix_in_its_terms(machine):
     add_old_triton(machine, "2.0.0", "12.0")
     found = cause(machine, "PTX .version 7.4 does not support .target sm_89", "--gpu=sm_89")
-    assert "pip install 'triton>=3" in found["remedy"]
+    assert "pip install triton==3." in found["remedy"]
 
 
 def test_an_old_tritons_ptxas_is_named(machine):
@@ -344,7 +349,7 @@ numpy       2.2.0
     [
         (COLLECT_ENV, "no kernel image is available", "2.6.0+cu124 has no kernels for sm_120"),
         (SMI, "The NVIDIA driver on your system is too old", "CUDA 13, and this one is for 12.2"),
-        (COLLECT_ENV.replace("0.21.0", "0.22.1"), "operator torchvision::nms", "torch==2.7.*"),
+        (COLLECT_ENV.replace("0.21.0", "0.22.1"), "operator torchvision::nms", "torch==2.7.1"),
         (
             "  Name:   gfx1036\n  Name:  amdgcn-amd-amdhsa--gfx1036\n",
             "hipErrorNoBinaryForGpu",

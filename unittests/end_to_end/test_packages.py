@@ -70,9 +70,9 @@ def test_modules_for_other_gpus_are_no_alarm_in_either_command(machine, modules,
     machine.run("inspect", machine.root / SITE, *flags, status=status)
 
 
-def test_one_command_moves_all_that_pin_each_other(sound):
-    (remedy,) = {error["remedy"] for error in errors(sound, "--gpu=sm_120", "--driver=12.8")}
-    assert remedy.endswith("'torch>=2.8,<2.11' vision")
+def test_a_fix_names_what_must_follow_a_framework(sound):
+    remedy = errors(sound, "--gpu=sm_120", "--driver=12.8")[0]["remedy"]
+    assert remedy.startswith("pip install torch==2.10.0. Then install or build vision again")
     (sound.root / SITE / "torch-2.6.0.dist-info/INSTALLER").write_text("uv\n")
     assert "uv pip install" in errors(sound, "--gpu=sm_120", "--driver=12.8")[0]["remedy"]
 

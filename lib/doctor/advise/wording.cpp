@@ -23,6 +23,8 @@
 #include "lib/doctor/advise/resolver.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/machine.h"
+#include "lib/doctor/read/records/package.h"
+#include "lib/doctor/read/records/triton_releases.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -105,6 +107,16 @@ std::vector<std::string> FurtherSteps(const Resolution& resolution,
     steps.push_back(pick.name() +
                     " does not look in NVIDIA's wheels, so also add each "
                     "site-packages/nvidia/*/lib to LD_LIBRARY_PATH");
+  }
+  // A new Triton was tried with its own ptxas.
+  const Package* triton = environment.Find("triton");
+  for (const Pick& pick : resolution.picks) {
+    if (pick.name() != "triton" || (triton != nullptr && triton->version == pick.version()))
+      continue;
+    for (const char* variable : {kPtxasVariable, kSecondVariable}) {
+      if (environment.variables.count(variable) > 0)
+        steps.push_back(absl::StrCat("Also unset ", variable));
+    }
   }
   if (!resolution.followers.empty()) {
     steps.push_back(

@@ -33,7 +33,7 @@ TEST(Advise, AFrameworkMovesToABuildThatEveryMachineRunsWithItsExtensions) {
   const std::string fix =
       evaluation[0].judged[0].on[0].verdict.failures[0].remedy.WordedFor(Audience::kShell);
   EXPECT_THAT(fix, HasSubstr("uv pip install"));
-  EXPECT_THAT(fix, HasSubstr("torch==2.7.1 torchvision"));
+  EXPECT_THAT(fix, HasSubstr("torch==2.6.0 torchvision==0.21.0"));
 }
 
 }  // namespace

@@ -69,8 +69,7 @@ class ImageLister {
     if (++count_ > kMostManifests)
       return BadImage("the image lists more than 1000 manifests", "Save one image by itself");
     ISAPROBE_ASSIGN_OR_RETURN(const std::string text, blobs_.Read(file));
-    const absl::string_view body =
-        absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+    const absl::string_view body = absl::StripLeadingAsciiWhitespace(WithoutBom(text));
     const JsonReader json = JsonReader::Parse(
         absl::StartsWith(body, "[") ? absl::StrCat(R"({"images":)", body, "}") : text);
     for (const JsonReader& image : json.Objects("images")) AddSaved(image);

@@ -43,6 +43,7 @@ inline constexpr const char* kJudgedVariables[] = {kForcePtxJit,
                                                    kDisablePtxJit,
                                                    "CC",
                                                    "BNB_CUDA_VERSION",
+                                                   "TRITON_PTXAS_PATH",
                                                    "TRITON_PTXAS_BLACKWELL_PATH",
                                                    "XLA_PYTHON_CLIENT_ALLOCATOR"};
 
