@@ -49,7 +49,10 @@ quick() {
 
 environments() { pytest -rP -m environments; }
 
-choices() { pytest -rP -m choices; }
+choices() {
+  install_missing ffmpeg # torchcodec imports it.
+  pytest -rP -m choices
+}
 
 generated() { ISAPROBE_SEEDS=4000 pytest -rP unittests/end_to_end/test_{generated,images}.py; }
 

@@ -69,7 +69,7 @@ SOURCES = [
     Source("tensorflow", ">=2.18", extras=("and-cuda",)),
     Source("vllm"),
     Source("cuda-toolkit", ">=12", has_kernels=False, is_bundle=True),
-    Source("cuda-bindings cuda-pathfinder cuda-python nvidia-ml-py", has_kernels=False),
+    Source("cuda-bindings cuda-core cuda-pathfinder cuda-python nvidia-ml-py", has_kernels=False),
     Source(
         "nvidia-nvvm nvidia-cuda-crt nvidia-nvptxcompiler",
         ">0.1",

@@ -218,10 +218,14 @@ def wheel_row(release: Release, source: sources.Source, facts: Row, names: set[s
 
 def torch_range(imports: set[str], torches: dict[str, set[str]]) -> str:
     """The releases of torch that define all that an extension takes from any of them."""
-    taken = {name for name in imports if any(name in defined for defined in torches.values())}
+    # Its older releases also export parts of libstdc++.
+    own = (name for name in imports if re.search("torch|3c10|2at|caffe2|THP", name))
+    taken = {name for name in own if any(name in defined for defined in torches.values())}
     good = [version for version, defined in torches.items() if taken <= defined]
-    if not taken or not good or len(good) == len(torches):
+    if not taken or len(good) == len(torches):
         return ""
+    if not good:
+        sys.exit("No torch defines all that an extension takes from it")
     versions = list(torches)
     first, last = versions.index(good[0]), versions.index(good[-1])
     bounds = [f">={good[0]}"] + [f"!={each}" for each in versions[first:last] if each not in good]

@@ -24,6 +24,11 @@ def test_the_newest_set_that_serves_every_machine(machine):
     assert older["requirements"][0] == "torch==2.7.1"
 
 
+def test_an_extension_that_declares_no_pin_goes_by_its_symbols(machine):
+    chosen = machine.json("choose", "torch", "torchcodec", "--gpu=T4@535")
+    assert chosen["requirements"] == ["torch==2.10.0", "torchcodec==0.10.0"]
+
+
 def test_each_vendor_has_its_own_set(machine):
     nvidia, amd = machine.json("choose", "torch", "--gpu=H100@580,MI300X@7.0")["sets"]
     assert nvidia["index"] is None and amd["index"].startswith("rocm")

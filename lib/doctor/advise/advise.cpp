@@ -144,6 +144,13 @@ class Adviser {
       }
     }
     resolution_ = Resolve(wish_);
+    // A vendor's wheel that only an extra brought is in no set, until it is asked for.
+    if (resolution_->is_found && resolution_->named.empty() && resolution_->removed.empty()) {
+      for (const std::string& name : troubled_) {
+        if (IsSupport(name)) wish_.wanted.push_back({name, {}, "", ""});
+      }
+      if (!wish_.wanted.empty()) resolution_ = Resolve(wish_);
+    }
     if (!resolution_->is_found) conflict_ = ConflictOf(wish_, *resolution_);
   }
 

@@ -466,7 +466,14 @@ class Resolver {
           MeetsPythonRange(old->version, "==" + pick.version()).value_or(false)) {
         AddOnce(result_.removed, old->name);
       }
-      if (changes || adds_with_extra || (pick.entry != nullptr && IsImplied(project, installing)))
+      // Naming it brings all that it lacks, also from outside the table.
+      const bool lacks_some =
+          pick.entry != nullptr && old != nullptr && !IsSupport(old->name) &&
+          absl::c_any_of(old->requirements, [&](const Requirement& need) {
+            return need.AppliesTo(markers_) && base_.VersionOf(need.name) == nullptr;
+          });
+      if (changes || adds_with_extra || lacks_some ||
+          (pick.entry != nullptr && IsImplied(project, installing)))
         installing.insert(project);
       if (pick.entry != nullptr && pick.name() == "triton" &&
           base_.others.count("setuptools") == 0 && changes) {

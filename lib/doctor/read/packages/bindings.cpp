@@ -124,7 +124,7 @@ std::vector<std::vector<std::string>> NeededByName(Installation& installation,
                  is_of_family);
     if (names.empty() && strings.looks_up_cudnn && is_of_family("libcudnn") &&
         !Imports(library, "cudnnCreate")) {
-      names = {"libcudnn.so", "libcudnn.so.9", "libcudnn.so.8"};
+      names = {"libcudnn.so.9", "libcudnn.so", "libcudnn.so.8"};  // In onnxruntime's order.
     }
     // A file that names the runtimes of both vendors picks one, and a runtime inside it needs none.
     const bool is_a_choice =

@@ -210,8 +210,11 @@ class Foreseer {
   }
 
   void Connect(const CatalogEntry& entry, Package& package) const {
+    if (package.name == "bitsandbytes") ChooseBuild(package);
     for (Library& library : package.libraries) {
-      Look(entry, library.failure, package.bindings);
+      Bindings unused;
+      const bool is_opened = package.chosen_build.empty() || package.chosen_build == library.path;
+      Look(entry, library.failure, is_opened ? package.bindings : unused);
       if (!library.failure) ++package.loaded_count;
     }
     const auto is_torch = [](const Requirement& need) {
@@ -219,7 +222,6 @@ class Foreseer {
     };
     if (absl::c_any_of(package.requirements, is_torch) && environment_.Find("torch") != nullptr)
       package.hosts = {"torch"};
-    if (package.name == "bitsandbytes") ChooseBuild(package);
     // PyTorch's builds for ROCm carry their own runtime.
     if (entry.rocm && !entry.index.empty()) {
       package.rocm = entry.rocm;
@@ -282,7 +284,9 @@ Container MainKernels(const std::vector<Library>& libraries) {
 
 bool IsSupport(const std::string& package) {
   return IsVendorWheel(package) ||
-         MatchesAny(package, "cuda-toolkit cuda-bindings cuda-pathfinder cuda-python nvidia-ml-py");
+         MatchesAny(
+             package,
+             "cuda-toolkit cuda-bindings cuda-core cuda-pathfinder cuda-python nvidia-ml-py");
 }
 
 }  // namespace isaprobe::internal
