@@ -27,7 +27,7 @@ def build_image(venv: Path, folder: Path) -> None:
     libraries = Path("/usr/lib/x86_64-linux-gnu")
     files = [file for name in SYSTEM.split() for file in libraries.glob(f"{name}.so.*")]
     python = Path("/usr/bin/python3")
-    call("cp", "-a", "--parents", *files, python, python.resolve(), root)
+    call("cp", "-d", "--parents", *files, python, python.resolve(), root)
     call("umoci", "init", "--layout", folder / "gzip")
     call("umoci", "new", image)
     call("umoci", "insert", "--rootless", image, root, "/")

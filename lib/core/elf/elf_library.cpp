@@ -1,8 +1,11 @@
 #include "lib/core/elf/elf_library.h"
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -19,8 +22,6 @@ namespace {
 
 using ElfFile = llvm::object::ELF64LEFile;
 using ElfTypes = llvm::object::ELF64LE;
-
-llvm::Error IgnoreWarning(const llvm::Twine& /*text*/) { return llvm::Error::success(); }
 
 absl::string_view StringAt(llvm::StringRef strings, std::size_t offset) {
   const llvm::StringRef text = strings.substr(offset).split('\0').first;
@@ -105,17 +106,36 @@ struct ElfLibrary::Tables {
         if ((each.Flags & llvm::ELF::VER_FLG_BASE) == 0) defined_versions[each.Ndx] = each.Name;
       }
     }
-    if (sections.count(llvm::ELF::SHT_GNU_verneed) == 0) return true;
-    const auto all = llvm::expectedToOptional(
-        elf->getVersionDependencies(*sections[llvm::ELF::SHT_GNU_verneed], IgnoreWarning));
-    if (!all) return false;
-    for (const llvm::object::VerNeed& library : *all) {
-      for (const llvm::object::VernAux& each : library.AuxV) {
-        // LLVM gives the rest of the string table as the name.
-        const std::string name = each.Name.substr(0, each.Name.find('\0'));
-        needed_versions[each.Other] = name;
-        if ((each.Flags & llvm::ELF::VER_FLG_WEAK) == 0) needs.push_back({library.File, name});
+    return sections.count(llvm::ELF::SHT_GNU_verneed) == 0 || ReadNeededVersions();
+  }
+
+  // LLVM's getVersionDependencies() copies the rest of the string table for each name, which for a
+  // large C++ library is hundreds of megabytes.
+  bool ReadNeededVersions() {
+    const llvm::ArrayRef<std::uint8_t> bytes = Array<std::uint8_t>(llvm::ELF::SHT_GNU_verneed);
+    std::size_t records_left = bytes.size() / sizeof(ElfTypes::Vernaux);
+    const auto read = [&](std::size_t offset, auto& record) {
+      if (records_left == 0 || offset + sizeof record > bytes.size()) return false;
+      --records_left;
+      std::memcpy(&record, bytes.data() + offset, sizeof record);
+      return true;
+    };
+    std::size_t offset = 0;
+    for (unsigned i = 0; i < sections[llvm::ELF::SHT_GNU_verneed]->sh_info; ++i) {
+      ElfTypes::Verneed library = {};
+      if (!read(offset, library)) return false;
+      std::size_t next = offset + library.vn_aux;
+      for (unsigned j = 0; j < library.vn_cnt; ++j) {
+        ElfTypes::Vernaux version = {};
+        if (!read(next, version)) return false;
+        const std::string& name = needed_versions[version.vna_other] =
+            std::string(StringAt(strings, version.vna_name));
+        if ((version.vna_flags & llvm::ELF::VER_FLG_WEAK) == 0) {
+          needs.push_back({std::string(StringAt(strings, library.vn_file)), name});
+        }
+        next += version.vna_next;
       }
+      offset += library.vn_next;
     }
     return true;
   }
@@ -183,8 +203,9 @@ absl::StatusOr<std::unique_ptr<ElfLibrary>> ElfLibrary::Open(const std::string& 
   if (tables.sections.count(llvm::ELF::SHT_DYNAMIC) == 0) return damaged();
   const std::optional<llvm::StringRef> strings = llvm::expectedToOptional(
       tables.elf->getLinkAsStrtab(*tables.sections[llvm::ELF::SHT_DYNAMIC]));
-  if (!strings || !tables.ReadVersions()) return damaged();
+  if (!strings) return damaged();
   tables.strings = *strings;
+  if (!tables.ReadVersions()) return damaged();
   tables.symbols = tables.Array<ElfTypes::Sym>(llvm::ELF::SHT_DYNSYM);
   tables.symbol_versions = tables.Array<ElfTypes::Versym>(llvm::ELF::SHT_GNU_versym);
   tables.ReadHashTable();
