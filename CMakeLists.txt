@@ -8,7 +8,7 @@ option(ISAPROBE_BUILD_VERIFY "Build the helper of `compile` and `verify`" ${ISAP
 option(ISAPROBE_BUILD_CODEGEN "Build and install isaprobe::codegen even if nothing here links it"
        ${PROJECT_IS_TOP_LEVEL})
 option(ISAPROBE_BUILD_C_API "Build libisaprobe_c.so" ${PROJECT_IS_TOP_LEVEL})
-option(ISAPROBE_BUILD_INSPECT "Build isaprobe::inspect, which needs libarchive, minizip, toml++, LZ4, zstd and zlib" OFF)
+option(ISAPROBE_BUILD_INSPECT "Build isaprobe::inspect, which needs libarchive, OpenSSL, minizip, toml++, LZ4, zstd and zlib" OFF)
 if(ISAPROBE_BUILD_CLI OR ISAPROBE_BUILD_C_API)
   set(ISAPROBE_BUILD_INSPECT ON)
 endif()

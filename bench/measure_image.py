@@ -28,11 +28,12 @@ def build_image(venv: Path, folder: Path) -> None:
     files = [file for name in SYSTEM.split() for file in libraries.glob(f"{name}.so.*")]
     python = Path("/usr/bin/python3")
     call("cp", "-d", "--parents", *files, python, python.resolve(), root)
+    call("cp", "/usr/bin/gcc", root / "usr/bin")  # Triton needs one.
     call("umoci", "init", "--layout", folder / "gzip")
     call("umoci", "new", image)
     call("umoci", "insert", "--rootless", image, root, "/")
     call("umoci", "insert", "--rootless", image, venv, venv)
-    call("umoci", "config", image, f"--config.env=PATH={venv}/bin:/usr/bin", "--config.env=CC=cc")
+    call("umoci", "config", image, f"--config.env=PATH={venv}/bin:/usr/bin")
     copies = [f"oci:{folder}/{name}:v1" for name in ("gzip", "zstd")]
     call("skopeo", "copy", "--dest-compress-format=zstd", *copies)
 

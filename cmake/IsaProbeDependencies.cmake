@@ -170,7 +170,7 @@ endfunction()
 # so that it fails only a project that links it. With STATIC, archives are preferred.
 function(isaprobe_find_inspect_libraries out)
   set(libraries "")
-  foreach(name archive minizip lz4 zstd z)
+  foreach(name archive crypto minizip lz4 zstd z)
     set(archive "")
     if(STATIC IN_LIST ARGN)
       set(archive lib${name}.a)

@@ -110,7 +110,7 @@ endif()
 
 if(ISAPROBE_BUILD_INSPECT)
   isaprobe_part(doctor/read/archives USES_LLVM SOURCES decompress.cpp folder.cpp wheel.cpp)
-  isaprobe_part(doctor/read/images USES_LLVM SOURCES blobs.cpp layer_stream.cpp manifest.cpp
+  isaprobe_part(doctor/read/images SOURCES blobs.cpp layer_stream.cpp manifest.cpp
     unpacker.cpp)
   isaprobe_part(doctor/read/locks SOURCES lock_file.cpp locked_environment.cpp requirements.cpp
     toml.cpp)
@@ -130,10 +130,12 @@ if(ISAPROBE_BUILD_INSPECT)
   target_include_directories(isaprobe_doctor_read_locks_part SYSTEM PRIVATE ${ISAPROBE_TOML_INCLUDE_DIR})
   target_compile_definitions(isaprobe_doctor_read_locks_part PRIVATE TOML_EXCEPTIONS=0 TOML_ENABLE_FORMATTERS=0)
   find_path(ISAPROBE_ARCHIVE_INCLUDE_DIR archive.h)
-  if(NOT ISAPROBE_ARCHIVE_INCLUDE_DIR)
-    isaprobe_missing("libarchive" "libarchive-dev")
+  find_path(ISAPROBE_CRYPTO_INCLUDE_DIR openssl/sha.h)
+  if(NOT ISAPROBE_ARCHIVE_INCLUDE_DIR OR NOT ISAPROBE_CRYPTO_INCLUDE_DIR)
+    isaprobe_missing("libarchive and OpenSSL" "libarchive-dev and libssl-dev")
   endif()
-  target_include_directories(isaprobe_doctor_read_images_part SYSTEM PRIVATE ${ISAPROBE_ARCHIVE_INCLUDE_DIR})
+  target_include_directories(isaprobe_doctor_read_images_part SYSTEM PRIVATE
+    ${ISAPROBE_ARCHIVE_INCLUDE_DIR} ${ISAPROBE_CRYPTO_INCLUDE_DIR})
   isaprobe_archive(isaprobe_inspect doctor/read/archives doctor/read/images doctor/read/locks
     doctor/commands/inspect)
   add_library(isaprobe::inspect ALIAS isaprobe_inspect)

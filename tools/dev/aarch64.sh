@@ -16,7 +16,7 @@ if [[ ! -v ISAPROBE_IN_NAMESPACE ]]; then
   if [[ ! -e $root/whole ]]; then
     unpack_debs "$root" -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 \
       -oDir::State::status=/dev/null "llvm-$llvm-dev" zlib1g-dev libzstd-dev libabsl-dev libre2-dev \
-      libcli11-dev liblz4-dev libminizip-dev libarchive-dev libtomlplusplus-dev libgmock-dev libbenchmark-dev
+      libcli11-dev liblz4-dev libminizip-dev libarchive-dev libssl-dev libtomlplusplus-dev libgmock-dev libbenchmark-dev
     # The C and C++ libraries are the cross compiler's own.
     for file in "$QEMU_LD_PREFIX"/{lib,include}/*; do
       rm -rf "$root"/{lib/aarch64-linux-gnu,usr/lib/aarch64-linux-gnu,usr/include}/"${file##*/}"

@@ -48,7 +48,7 @@ LAYERS = [
     ["c_api"],
 ]
 LEVEL = {part: level for level, row in enumerate(LAYERS) for part in row}
-MAY_USE_LLVM = r"core/(support|elf|llvm)|codegen|mlir|doctor/read/(binaries|archives|images)"
+MAY_USE_LLVM = r"core/(support|elf|llvm)|codegen|mlir|doctor/read/(binaries|archives)"
 MAY_USE_POSIX = (
     r"core/system|codegen|doctor/read/(archives|images)|doctor/commands/(common|overlay)"
 )
@@ -83,7 +83,7 @@ OWNERS = {
     r"mlir/(\w+)/.*": r"@llvm-project//mlir:\1",
     r"re2/.*": "@com_googlesource_code_re2//:re2",
     r"g(test|mock)/.*": "@com_google_googletest//:gtest",
-    r"<(archive|archive_entry|lz4|toml../toml|unzip|zlib|zstd).h": "@isaprobe_codecs",
+    r"<(archive|archive_entry|lz4|openssl/sha|toml../toml|unzip|zlib|zstd).h": "@isaprobe_codecs",
     r"CLI/.*": "@cli11",
     r"isaprobe/testing.h": "//:testing",
     r"isaprobe/codegen.h": "//:codegen_header",

@@ -42,7 +42,7 @@ unpack_debs() {
 }
 
 build_packages=(g++ cmake ninja-build zlib1g-dev libzstd-dev libabsl-dev libre2-dev libcli11-dev
-  liblz4-dev libminizip-dev libtomlplusplus-dev libarchive-dev)
+  liblz4-dev libminizip-dev libtomlplusplus-dev libarchive-dev libssl-dev)
 
 mlir_packages=(llvm-22-dev libmlir-22-dev mlir-22-tools)
 

@@ -6,8 +6,9 @@ toolchain=$PWD/build/toolchain
 # last that come as archives, or that need no new libstdc++.
 toolchain_packages=(gxx=14 binutils "sysroot_linux-$(uname -m | sed s/x86_64/64/)=2.28" "cmake>=3.24" ninja
   llvmdev=22 zlib zstd libxml2-devel libabseil-static=20220623 re2=2022.06.01 cli11 minizip=1.2
-  libarchive lz4-c tomlplusplus python=3.12 pip patchelf)
-bundled_packages=(llvmdev libabseil-static re2 cli11 minizip libarchive lz4-c tomlplusplus zstd libzlib)
+  libarchive openssl lz4-c tomlplusplus python=3.12 pip patchelf)
+bundled_packages=(llvmdev libabseil-static re2 cli11 minizip libarchive openssl
+  lz4-c tomlplusplus zstd libzlib)
 
 # Each job may take a gigabyte, and a login node has many cores.
 build_jobs() {

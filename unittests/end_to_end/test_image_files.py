@@ -124,6 +124,19 @@ def test_a_cut_or_damaged_layer_is_named(image, tmp_path, form):
     assert "lacks layer 1 of 1" in refusal(layout)
 
 
+@pytest.mark.unsanitized
+def test_a_layer_of_more_than_32_bits_of_bits_has_its_digest(tmp_path):
+    (tmp_path / "saved").mkdir()
+    layer, weights = tmp_path / "saved/layer.tar", tarfile.TarInfo("weights")
+    weights.size = 1 << 29
+    layer.write_bytes(weights.tobuf())
+    os.truncate(layer, weights.size + 2048)
+    digest = run(program("sha256sum"), layer).stdout.split()[0]
+    (tmp_path / "saved/c").write_text(json.dumps({"rootfs": {"diff_ids": [f"sha256:{digest}"]}}))
+    (tmp_path / "saved/manifest.json").write_text('[{"Config": "c", "Layers": ["layer.tar"]}]')
+    ask("check", tmp_path / "saved", HOPPER, status=3)
+
+
 def test_a_cut_archive_is_refused(machine, image, tmp_path):
     saved = image.copy("docker-archive", tmp_path / "saved.tar").read_bytes()
     root = shutil.make_archive(tmp_path / "root", "tar", machine.root)

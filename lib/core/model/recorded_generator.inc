@@ -1,2 +1,2 @@
 // Written by tools/dev/record_generator.py. Do not edit.
-"68bee068f4e4de63a8bbfced7423878d"
+"101e28b08f5779797923a1fad7a5044c"

@@ -17,15 +17,15 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
 #include "lib/doctor/read/images/blobs.h"
 #include "lib/doctor/read/images/limits.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/SHA256.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -33,17 +33,6 @@ namespace {
 constexpr std::size_t kPieceBytes = std::size_t{2} << 20;
 constexpr std::size_t kInputBytes = std::size_t{256} << 10;
 constexpr int kPollMilliseconds = 50;
-
-// libarchive checks zstd's own checksum, which is much quicker than SHA-256, but not gzip's.
-std::string DigestToCheck(const Blob& blob) {
-  if (blob.path == "-" || !blob.size) return "";
-  const std::string start = ReadRange(blob.path, blob.offset, 5);
-  const bool is_zstd = absl::StartsWith(start, "\x28\xB5\x2F\xFD");
-  if (is_zstd && start.size() == 5 && (start[4] & 4) != 0) return "";
-  const bool is_plain = !is_zstd && !absl::StartsWith(start, "\x1F\x8B");
-  const std::string& digest = blob.digest.empty() && is_plain ? blob.plain_digest : blob.digest;
-  return absl::StartsWith(digest, "sha256:") ? digest : "";
-}
 
 }  // namespace
 
@@ -63,15 +52,13 @@ LayerStream::LayerStream(Blob blob, std::function<bool(std::uint64_t)> proceed)
   archive_read_support_filter_zstd(raw_);
   archive_read_support_format_raw(raw_);
   archive_read_support_format_empty(raw_);
-  digest_ = DigestToCheck(blob_);
-  if (!digest_.empty()) hash_ = std::async(std::launch::async, [this] { return Sha256(); });
+  SHA256_Init(&hash_);
   next_ = std::async(std::launch::async, [this] { return Fill(pieces_[0]); });
 }
 
 LayerStream::~LayerStream() {
   is_stopped_ = true;
   if (next_.valid()) next_.wait();
-  if (hash_.valid()) hash_.wait();
   archive_read_free(raw_);
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -95,7 +82,10 @@ std::ptrdiff_t LayerStream::ReadBlob(const void** data) {
     count = TEMP_FAILURE_RETRY(read(descriptor_, input_.data(), kInputBytes));
   }
   if (count < 0) archive_set_error(raw_, errno, "%s", ErrorText(errno).c_str());
-  if (count > 0) read_ += count;
+  if (count > 0) {
+    read_ += count;
+    SHA256_Update(&hash_, input_.data(), count);
+  }
   return is_stopped_ ? 0 : count;
 }
 
@@ -120,25 +110,10 @@ absl::StatusOr<std::size_t> LayerStream::Fill(std::string& piece) {
   return count;
 }
 
-std::string LayerStream::Sha256() const {
-  llvm::SHA256 hash;
-  std::string piece(kInputBytes, '\0');
-  for (std::int64_t done = 0, size = blob_.size.value_or(0); done < size && !is_stopped_;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(pread(descriptor_, piece.data(),
-                                                   std::min<std::size_t>(piece.size(), size - done),
-                                                   blob_.offset + done));
-    if (count <= 0) break;
-    hash.update(llvm::StringRef(piece.data(), count));
-    done += count;
-  }
-  return "sha256:" + llvm::toHex(hash.final(), /*LowerCase=*/true);
-}
-
-template <typename Future>
-bool LayerStream::Await(const Future& future) {
-  while (status_.ok() && future.valid()) {
+bool LayerStream::AwaitNext() {
+  while (status_.ok() && next_.valid()) {
     const bool is_ready =
-        future.wait_for(std::chrono::milliseconds(kPollMilliseconds)) == std::future_status::ready;
+        next_.wait_for(std::chrono::milliseconds(kPollMilliseconds)) == std::future_status::ready;
     if (!proceed_(read_))
       status_ = absl::CancelledError("the caller stopped the reading of the image");
     if (is_ready) return status_.ok();
@@ -147,7 +122,7 @@ bool LayerStream::Await(const Future& future) {
 }
 
 absl::string_view LayerStream::Next() {
-  if (!Await(next_)) return {};
+  if (!AwaitNext()) return {};
   const absl::StatusOr<std::size_t> count = next_.get();
   status_ = count.status();
   if (!count.ok()) return {};
@@ -170,13 +145,21 @@ absl::Status LayerStream::Finish() {
   for (int pieces = 0; !Next().empty(); ++pieces) {
     if (pieces == kMostPiecesOfPadding) return Damaged("it goes on after the end of its tar");
   }
-  if (Await(hash_) && hash_.get() != digest_)
-    return Damaged("its bytes do not have the digest that the image gives");
-  // A tar that is cut between two entries reads well. Some tools end a layer so, but those have a
-  // digest.
-  if (status_.ok() && !ends_in_zeros_ && blob_.digest.empty() && blob_.plain_digest.empty())
-    return Damaged("its tar has no end");
-  return status_;
+  ISAPROBE_RETURN_IF_ERROR(status_);
+  const bool is_plain = archive_filter_code(raw_, 0) == ARCHIVE_FILTER_NONE;
+  const std::string& digest = blob_.digest.empty() && is_plain ? blob_.plain_digest : blob_.digest;
+  if (!absl::StartsWith(digest, "sha256:")) {
+    // A tar that is cut between two entries reads well. Some tools end a layer so.
+    return ends_in_zeros_ || !blob_.plain_digest.empty() ? absl::OkStatus()
+                                                         : Damaged("its tar has no end");
+  }
+  for (const void* ignored = nullptr; ReadBlob(&ignored) > 0;) {
+  }
+  std::string sum(SHA256_DIGEST_LENGTH, '\0');
+  SHA256_Final(reinterpret_cast<unsigned char*>(sum.data()), &hash_);
+  return digest == "sha256:" + absl::BytesToHexString(sum)
+             ? absl::OkStatus()
+             : Damaged("its bytes do not have the digest that the image gives");
 }
 
 }  // namespace isaprobe::internal

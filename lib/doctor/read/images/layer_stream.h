@@ -1,7 +1,11 @@
-// The bytes of a layer, which other threads decompress and verify while this one writes files.
+// The bytes of a layer, which another thread decompresses and hashes while this one writes files.
 
 #ifndef ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_
 #define ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_
+
+// These calls are in every release, and unlike EVP they link none of the rest of libcrypto.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 
 #include <array>
 #include <atomic>
@@ -37,13 +41,11 @@ class LayerStream {
   absl::Status Damaged(absl::string_view why) const;
 
  private:
-  // These run on the other threads.
+  // These run on the other thread.
   std::ptrdiff_t ReadBlob(const void** data);
   absl::StatusOr<std::size_t> Fill(std::string& piece);
-  std::string Sha256() const;
 
-  template <typename Future>
-  bool Await(const Future& future);
+  bool AwaitNext();
 
   const Blob blob_;
   const std::function<bool(std::uint64_t)> proceed_;
@@ -55,12 +57,11 @@ class LayerStream {
   int filling_ = 0;
   std::uint64_t given_ = 0;
   bool ends_in_zeros_ = false;
-  std::string digest_;  // The one to compare with, if any.
+  SHA256_CTX hash_ = {};  // LLVM's SHA256 counts its input in 32 bits, which a layer overflows.
   absl::Status status_;
   std::atomic<std::uint64_t> read_ = 0;
   std::atomic<bool> is_stopped_ = false;
   std::future<absl::StatusOr<std::size_t>> next_;
-  std::future<std::string> hash_;
 };
 
 }  // namespace isaprobe::internal
