@@ -121,7 +121,7 @@ SOURCE = "PyTorch's build scripts"
 
 def other_torch_builds(row: Row, indexes: dict[str, list[int]]) -> Iterator[Row]:
     minor = row["version"].rpartition(".")[0]
-    common = {key: row[key] for key in ("name", "python", "glibc") if key in row}
+    common: Row = {key: row[key] for key in ("name", "python", "glibc") if key in row}
     common |= {"source": SOURCE, "provides": row["provides"]}
     triton = [need for need in row["requires"] if need.startswith("triton")]
     for cuda, gpus in reversed((CUDA_BUILDS.get(minor) or indexes).items()):

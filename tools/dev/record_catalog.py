@@ -73,11 +73,11 @@ def read_files(name: str, site: Path) -> Row:
         (site / "jax/version.py").write_text(f"__version__ = '{version}'\n_version = '{version}'\n")
     snapshot = snapshot_of(site)
     packages = snapshot.get("environment", {}).get("packages", [])
-    facts = {
+    read: Row = {
         "package": next((each for each in packages if each["name"] == name), {}),
         "framework": next(iter(snapshot.get("frameworks", [])), {}),
     }
-    facts = json.loads(json.dumps(facts).replace(f"{site}/", ""))
+    facts: Row = json.loads(json.dumps(read).replace(f"{site}/", ""))
     libraries = [path for path in site.rglob("*.so") if path.stat().st_size]
     if name == "torch":
         own = [path for path in libraries if re.fullmatch(TORCH_LIBRARY, path.name)]

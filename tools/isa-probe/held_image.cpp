@@ -19,8 +19,9 @@ sigset_t BlockEndingSignals() {
   sigemptyset(&signals);
   for (const int number : kEndingSignals) {
     struct sigaction action = {};
-    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
       sigaddset(&signals, number);
+    }
   }
   sigset_t former;
   pthread_sigmask(SIG_BLOCK, &signals, &former);

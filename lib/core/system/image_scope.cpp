@@ -48,8 +48,9 @@ std::optional<std::string> ImageScope::Walk(std::string done, absl::string_view 
     left.pop_back();
     if (name == "." || name == "..") {
       struct stat status = {};
-      if (stat((root_ + done).c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
+      if (stat((root_ + done).c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
         return std::nullopt;
+      }
       if (name == ".." && !done.empty()) done.resize(done.rfind('/'));
       continue;
     }

@@ -48,8 +48,9 @@ std::string HostName() {
 }
 
 std::string MachineName() {
-  if (IsInImage() && !ImageScope::Current()->machine().empty())
+  if (IsInImage() && !ImageScope::Current()->machine().empty()) {
     return ImageScope::Current()->machine();
+  }
   utsname names = {};
   return uname(&names) == 0 ? names.machine : "";
 }

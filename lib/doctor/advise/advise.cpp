@@ -42,8 +42,9 @@ namespace {
 // For a framework that has no rows in the table of builds.
 Remedy NumbaRemedy(const Machine& machine, const Gpu& gpu) {
   const int driver = machine.inventory.driver.cuda.value_or(Version{13}).major;
-  if (gpu.sm() == nullptr || driver < 12)
+  if (gpu.sm() == nullptr || driver < 12) {
     return "numba-cuda needs an NVIDIA GPU, and a driver for CUDA 12 or newer";
+  }
   const char* extra = driver >= 13 && gpu.sm()->number >= 75 ? "cu13" : "cu12";
   return {"In an environment without the other CUDA major, ",
           Install{Install::With::kPip, {{"numba-cuda", "", extra}}, Install::How::kUpgrade}};
@@ -81,12 +82,15 @@ class Adviser {
     if (!troubled_.empty() && HasBuildsFor(results_[0]->machine)) Search();
     ForEachFailure([&](JudgedMachine& result, Judged& judged, Judged::OnGpu* on, Finding& failure) {
       const bool had_none = failure.remedy.empty();
-      if (troubled_.count(judged.name()) > 0 && IsForTheTable(failure))
+      if (troubled_.count(judged.name()) > 0 && IsForTheTable(failure)) {
         Prescribe(result, judged, on, failure);
-      if (failure.remedy.empty() && on != nullptr)
+      }
+      if (failure.remedy.empty() && on != nullptr) {
         failure.remedy = UntriedRemedy(result.machine, judged, on->gpu);
-      if (had_none && failure.code == Code::kDriverTooOld)
+      }
+      if (had_none && failure.code == Code::kDriverTooOld) {
         failure.remedy.AddSentence("Or update the driver");
+      }
     });
     for (JudgedMachine* result : results_) Speak(*result);
   }
@@ -127,8 +131,9 @@ class Adviser {
     // A build for the CPU beside a framework for the GPU is changed only if nothing else has to be.
     const bool counts = on == nullptr || on->counts || !on->verdict.not_for_this_gpu;
     has_fault_that_counts_ |= counts;
-    if (failure.code == Code::kNoKernels || (on != nullptr && on->verdict.not_for_this_gpu))
+    if (failure.code == Code::kNoKernels || (on != nullptr && on->verdict.not_for_this_gpu)) {
       wish_.misbuilt.insert(package);
+    }
   }
 
   void Search() {
@@ -210,8 +215,9 @@ class Adviser {
       speak(judged.anywhere);
       for (Judged::OnGpu& on : judged.on) {
         speak(on.verdict);
-        for (const Finding& failure : on.verdict.failures)
+        for (const Finding& failure : on.verdict.failures) {
           remedies.emplace(failure.identity(), failure.remedy);
+        }
       }
     }
     // The faults of JAX's wheels are lines of their own too.
@@ -251,8 +257,9 @@ Remedy JuliaRemedy(const Machine& machine, const Gpu& gpu) {
 
 void Advise(Evaluation& evaluation) {
   std::map<const Environment*, std::vector<JudgedMachine*>> groups;
-  for (JudgedMachine& result : evaluation)
+  for (JudgedMachine& result : evaluation) {
     groups[result.machine.environment.get()].push_back(&result);
+  }
   const Catalog ours;
   for (const auto& [environment, results] : groups) {
     const std::shared_ptr<const Catalog>& sites = results[0]->machine.catalog;

@@ -61,8 +61,9 @@ class Resolver {
         base_(*wish.machines[0].environment),
         takes_other_indexes_(takes_other_indexes),
         markers_{wish.machines[0].inventory.host.python, "x86_64"} {
-    for (const Requirement& need : wish.wanted)
+    for (const Requirement& need : wish.wanted) {
       demands_.push_back({catalog_.ProjectOf(need.name), need, {}});
+    }
     std::multimap<int, const Package*> roots;
     for (const Package& package : base_.packages) {
       const std::string project = catalog_.ProjectOf(package.name);
@@ -72,8 +73,9 @@ class Resolver {
       const bool leads = MatchesAny(package.name, "torch jax tensorflow");
       if (!IsSupport(package.name)) roots.emplace(leads ? 0 : 1, &package);
     }
-    for (const auto& [rank, package] : roots)
+    for (const auto& [rank, package] : roots) {
       demands_.push_back({catalog_.ProjectOf(package->name), {}, {}});
+    }
     for (const Package& package : base_.packages) {
       if (!heeds_outsiders || !catalog_.ProjectOf(package.name).empty()) continue;
       for (const Requirement& need : PinsOfOutsider(package)) {
@@ -100,8 +102,9 @@ class Resolver {
     }
     for (const std::string& name : package.hosts) {
       const Package* host = base_.Find(name);
-      if (host != nullptr && name == "torch" && !package.libraries.empty())
+      if (host != nullptr && name == "torch" && !package.libraries.empty()) {
         pins.push_back({name, {}, "==" + host->version, ""});
+      }
     }
     return pins;
   }
@@ -187,6 +190,7 @@ class Resolver {
   void AddDemandsOf(const std::string& project, const Pick& pick) {
     const bool stays = pick.entry == nullptr;
     if (stays && pick.installed->installer == "conda") return;
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is walked.
     for (std::size_t i = 0, count = demands_.size(); i < count; ++i) {
       const Demand demand = demands_[i];
       if (demand.project == project && !demand.by.empty()) {
@@ -194,13 +198,15 @@ class Resolver {
       }
     }
     for (const Requirement& need : RequirementsOf(pick)) {
-      if (need.AppliesTo(markers_))
+      if (need.AppliesTo(markers_)) {
         AddDemand(need, {project}, stays && base_.Find(need.name) == nullptr, /*is_declared=*/true);
+      }
     }
     if (stays) return;
     AddExtras(project, pick, SplitOn(pick.extra, ","), {}, /*is_optional=*/false);
-    for (const Requirement& need : pick.entry->works_with)
+    for (const Requirement& need : pick.entry->works_with) {
       AddDemand(need, {project}, false, /*is_declared=*/false);
+    }
   }
 
   // A package's own records hold only while the framework that it is part of, or extends, stays
@@ -304,8 +310,9 @@ class Resolver {
       const auto pick = picked_.find(catalog_.ProjectOf(package.name));
       const bool stays = pick == picked_.end() ||
                          (pick->second.name() == package.name && IsInstalled(pick->second));
-      if (pick == picked_.end() && package.cuda && package.hosts.empty())
+      if (pick == picked_.end() && package.cuda && package.hosts.empty()) {
         majors.insert(package.cuda->major);
+      }
       (stays ? needed : orphans).merge(RequiredAmong(base_, package, /*any_extra=*/!stays));
     }
     for (const std::string& name : orphans) {
@@ -349,8 +356,9 @@ class Resolver {
     if (!is_new && wish_.excused.count(judged.name()) > 0) return nullptr;
     for (const Finding& failure : verdict.failures) {
       if (MayBeCuredByABuild(failure) || (is_new && (failure.code == Code::kWrongPlatform ||
-                                                     failure.code == Code::kLibraryMissing)))
+                                                     failure.code == Code::kLibraryMissing))) {
         return &failure;
+      }
     }
     return is_new && verdict.failures.empty() && !verdict.unknowns.empty() ? verdict.unknowns.data()
                                                                            : nullptr;
@@ -363,8 +371,9 @@ class Resolver {
       if (pick.entry != nullptr) entries.push_back(pick.entry);
     }
     for (const Requirement& need : wish_.wanted) {
-      if (const KnownFramework* known = FrameworkOfPackage(need.name))
+      if (const KnownFramework* known = FrameworkOfPackage(need.name)) {
         asked.frameworks.emplace_back(known->name);
+      }
     }
     // No package brings the system's own libraries, or ROCm's, so they do not decide between
     // builds.
@@ -399,16 +408,18 @@ class Resolver {
       if (culprits.empty() || !seen.insert(culprits).second) return;
       std::map<std::string, Pick>& failed = failures_.emplace_back();
       for (const std::string& project : culprits) failed[project] = picked_.at(project);
-      if (result_.reason.empty() && !IsSupport(judged.name()))
+      if (result_.reason.empty() && !IsSupport(judged.name())) {
         result_.reason = where + fault->message;
+      }
       if (!earliest || depth(culprits) < depth(*earliest)) earliest = culprits;
     };
     for (const JudgedMachine& result : EvaluatePicks()) {
       for (const Judged& judged : result.judged) {
         if (judged.counts && judged.on.empty()) note(judged, judged.anywhere, "");
         for (const auto& [gpu, verdict, counts] : judged.on) {
-          if (counts)
+          if (counts) {
             note(judged, verdict, absl::StrCat("on ", gpu.Name(), result.machine.suffix, ", "));
+          }
         }
       }
     }
@@ -423,8 +434,9 @@ class Resolver {
     bool is_required = false;
     for (const Demand& demand : demands_) {
       const auto is_seen = [&](const std::string& by) { return installing.count(by) > 0; };
-      if (demand.project != project || !demand.is_declared || !absl::c_all_of(demand.by, is_seen))
+      if (demand.project != project || !demand.is_declared || !absl::c_all_of(demand.by, is_seen)) {
         continue;
+      }
       declared.push_back(&demand);
       is_required |= !demand.is_optional;
     }
@@ -441,8 +453,9 @@ class Resolver {
   bool IsBuiltOtherwise(const Pick& pick) const {
     const Package* same = base_.Find(pick.name());
     if (same == nullptr || pick.entry == nullptr || same->facts != Package::Facts::kRead ||
-        IsSupport(same->name))
+        IsSupport(same->name)) {
       return false;
+    }
     return wish_.misbuilt.count(same->name) > 0;
   }
 
@@ -473,8 +486,9 @@ class Resolver {
             return need.AppliesTo(markers_) && base_.VersionOf(need.name) == nullptr;
           });
       if (changes || adds_with_extra || lacks_some ||
-          (pick.entry != nullptr && IsImplied(project, installing)))
+          (pick.entry != nullptr && IsImplied(project, installing))) {
         installing.insert(project);
+      }
       if (pick.entry != nullptr && pick.name() == "triton" &&
           base_.others.count("setuptools") == 0 && changes) {
         result_.needs_setuptools =

@@ -47,8 +47,9 @@ Install InstallFor(const Resolution& resolution) {
 // JAX's wheels go by one name.
 std::set<std::string> NamesOf(const std::set<std::string>& projects) {
   std::set<std::string> names;
-  for (const std::string& project : projects)
+  for (const std::string& project : projects) {
     names.insert(MatchesAny(project, "jax-* jaxlib") ? "jax" : project);
+  }
   return names;
 }
 
@@ -69,8 +70,9 @@ std::vector<std::string> RequirementsFor(const Resolution& resolution) {
 
 std::string IndexOf(const Resolution& resolution) {
   for (const Pick& pick : resolution.picks) {
-    if (pick.entry != nullptr && !pick.entry->index.empty() && pick.entry->conda.empty())
+    if (pick.entry != nullptr && !pick.entry->index.empty() && pick.entry->conda.empty()) {
       return pick.entry->index;
+    }
   }
   return "";
 }
@@ -84,8 +86,9 @@ Remedy BareCommandFor(const Resolution& resolution, const Environment& environme
   SpeakInstaller(environment, command);
   const std::string index = IndexOf(resolution);
   if (IsPytorchs(index)) {
-    if (command.Installs()[0].installer == Install::With::kUv)
+    if (command.Installs()[0].installer == Install::With::kUv) {
       command.Append(" --torch-backend " + index);
+    }
   } else if (!index.empty()) {
     command.Append(" --extra-index-url " + PrintableShellWord(index));
   }
@@ -111,11 +114,13 @@ std::vector<std::string> FurtherSteps(const Resolution& resolution,
   // A new Triton was tried with its own ptxas.
   const Package* triton = environment.Find("triton");
   for (const Pick& pick : resolution.picks) {
-    if (pick.name() != "triton" || (triton != nullptr && triton->version == pick.version()))
+    if (pick.name() != "triton" || (triton != nullptr && triton->version == pick.version())) {
       continue;
+    }
     for (const char* variable : {kPtxasVariable, kSecondVariable}) {
-      if (environment.variables.count(variable) > 0)
+      if (environment.variables.count(variable) > 0) {
         steps.push_back(absl::StrCat("Also unset ", variable));
+      }
     }
   }
   if (!resolution.followers.empty()) {
@@ -180,9 +185,10 @@ std::vector<Machine> DistinctMachines(const std::vector<const Machine*>& machine
     for (const std::vector<Gpu>& gpus : groups) {
       const Host& host = machine->inventory.host;
       std::string names;
-      for (const Gpu& gpu : gpus)
+      for (const Gpu& gpu : gpus) {
         absl::StrAppend(&names, gpu.Name(), "@",
                         machine->RuntimeOf(gpu).value_or(Version{}).ToString(), " ");
+      }
       if (!seen.emplace(names, host.glibc, host.python, host.machine).second) continue;
       Machine& one = distinct.emplace_back(
           Machine{machine->inventory, environment, gpus, machine->gpus_are_named, machine->suffix});

@@ -131,8 +131,9 @@ absl::StatusOr<doctor::Choices> Choose(Session& session, const std::vector<std::
     Wish wish{catalog, {}, wanted};
     absl::c_copy_if(distinct, std::back_inserter(wish.machines),
                     [&](const Machine& each) { return each.gpus[0].vendor() == vendor; });
-    if (!wish.machines.empty())
+    if (!wish.machines.empty()) {
       choices.sets.push_back(ChooseFor(wish, InstallerOf(session), session.audience()));
+    }
   }
   return choices;
 }

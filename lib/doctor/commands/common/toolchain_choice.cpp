@@ -98,8 +98,9 @@ class Sets {
 // A fault of the toolkit comes first, since no host compiler cures it.
 ToolchainPart PartToChange(const Verdict& verdict, Vendor vendor) {
   ToolchainPart part = ToolchainPart::kHost;
-  for (const Finding& failure : verdict.failures)
+  for (const Finding& failure : verdict.failures) {
     part = std::min(part, PartToChange(failure, vendor));
+  }
   return part;
 }
 
@@ -206,8 +207,9 @@ ToolchainChoice ToolchainChooser::Choose(Vendor vendor) {
     }
     if (choice.verdict.failures.empty()) return choice;
     sets.Change(PartToChange(choice.verdict, vendor));
-    if (!nearest || Nearness(choice.verdict) > Nearness(nearest->verdict))
+    if (!nearest || Nearness(choice.verdict) > Nearness(nearest->verdict)) {
       nearest = std::move(choice);
+    }
   }
   // With no candidate for some part, the build as it stands says what is missing.
   return nearest ? *std::move(nearest) : Try(vendor, lists);

@@ -147,8 +147,9 @@ std::deque<Distribution> PackagesIn(PasteReader& reader) {
     const CatalogEntry* entry = catalog.Find(name, version.substr(0, version.find('+')));
     for (const Requirement& need :
          entry != nullptr ? entry->requirements : std::vector<Requirement>()) {
-      if (need.name == "torch" && reader.versions.count("torch") > 0)
+      if (need.name == "torch" && reader.versions.count("torch") > 0) {
         package.requirements.push_back(need);
+      }
     }
   }
   return packages;

@@ -342,18 +342,21 @@ std::vector<std::string> SoftwareOfImage(Session& session, const ImageVisit& ima
   std::vector<std::string> paths;
   for (const std::string& python : image.pythons) {
     const std::string prefix = PythonPrefix(python.empty() ? session.Python().interpreter : python);
-    if (Contains(image.tree.pythons, prefix) || !python.empty())
+    if (Contains(image.tree.pythons, prefix) || !python.empty()) {
       paths.push_back(prefix == "/usr" || prefix == "/usr/local" ? "" : prefix);
+    }
     if (paths.empty() || !paths.back().empty()) continue;
     paths.pop_back();
     for (const char* pattern :
-         {"usr/lib*/python3*/*-packages", "usr/local/lib*/python3*/*-packages"})
+         {"usr/lib*/python3*/*-packages", "usr/local/lib*/python3*/*-packages"}) {
       absl::c_copy(Glob("/", pattern), std::back_inserter(paths));
+    }
   }
   for (const std::string& path : image.tree.binaries) {
     const auto file = ElfLibrary::Open(path);
-    if (file.ok() && (*file)->has_kernels && !IsVendorLibrary(BaseName(path)))
+    if (file.ok() && (*file)->has_kernels && !IsVendorLibrary(BaseName(path))) {
       paths.push_back(path);
+    }
   }
   return paths;
 }

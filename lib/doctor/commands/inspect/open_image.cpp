@@ -58,8 +58,9 @@ class ImageOpener {
   static std::string PathWithoutTag(const std::string& given) {
     for (std::size_t end = given.size(); end != std::string::npos && end > 0;
          end = given.rfind(':', end - 1)) {
-      if (given.substr(0, end) == "-" || Stat(given.substr(0, end)).Exists())
+      if (given.substr(0, end) == "-" || Stat(given.substr(0, end)).Exists()) {
         return given.substr(0, end);
+      }
     }
     return given;
   }
@@ -84,13 +85,16 @@ class ImageOpener {
   absl::StatusOr<ImageRoot> FromFolder(const std::string& folder) {
     const Blobs blobs = Blobs::InFolder(folder);
     if (HasManifest(blobs) && !Stat(folder + "/usr").is_folder) return FromLayers(blobs);
-    if (!tag_.empty())
+    if (!tag_.empty()) {
       return BadImage("an unpacked root has no tag " + Quoted(tag_), "Leave out the tag");
-    if (Stat(folder + "/blobs/sha256").is_folder)
+    }
+    if (Stat(folder + "/blobs/sha256").is_folder) {
       return BadImage("the image has blobs, but no index.json");
+    }
     const std::string root = folder + "/rootfs";
-    if (!blobs.Find("config.json") || !Stat(root).is_folder || ReadLink(root))
+    if (!blobs.Find("config.json") || !Stat(root).is_folder || ReadLink(root)) {
       return ImageRoot{folder};
+    }
     ISAPROBE_ASSIGN_OR_RETURN(ImageRoot bundle, ReadBundle(blobs));
     bundle.folder = root;
     return bundle;

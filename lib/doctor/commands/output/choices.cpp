@@ -26,8 +26,9 @@ std::string ToText(const Choices& choices, TextStyle style) {
     page.Heading(absl::StrCat("For ", absl::StrJoin(set.machines, ", "), python));
     if (!set.requirements.empty()) page.UnwrappedRow("install", set.command);
     std::string label = "require";
-    for (const std::string& requirement : set.requirements)
+    for (const std::string& requirement : set.requirements) {
       page.Row(std::exchange(label, ""), requirement);
+    }
     for (const Note& note : set.notes) {
       page.NoteRows(set.requirements.empty() ? "none" : "note", note,
                     set.requirements.empty() ? internal::Ink::kBad : internal::Ink::kWarn);

@@ -45,8 +45,9 @@ std::string LabelOf(const HostCompiler& compiler) {
 
 std::string Product(const SourceBuild& build) {
   const char* language = build.is_hip ? "HIP" : "CUDA";
-  if (!build.label.empty())
+  if (!build.label.empty()) {
     return absl::StrCat("the ", language, " code that ", build.label, " compiles while it runs");
+  }
   if (build.torch) return "an extension of " + build.torch->label;
   return absl::StrCat("a ", language,
                       build.builder == kCmakeBuilder.name ? " project of CMake's" : " source file");
@@ -197,8 +198,9 @@ std::optional<Container> CodeOf(const SourceBuild& build, const std::string& wor
   const absl::StatusOr<Assembler> recorded = RecordedCuda(release);
   Container code;
   if (has_cubin) code.push_back({Image::Kind::kCubin, *sm, {}, release});
-  if (has_ptx)
+  if (has_ptx) {
     code.push_back({Image::Kind::kPtx, *sm, {}, recorded.ok() ? recorded->ptx.back() : Version{}});
+  }
   return code;
 }
 

@@ -48,10 +48,12 @@ std::optional<Version> FittingRelease(const std::optional<Version>& torch,
     const auto is_within = [&](const Loader& each) {
       return version <= each.runtime.value_or(version);
     };
-    if (version.major != torch.value_or(version).major || !absl::c_all_of(destinations, serves))
+    if (version.major != torch.value_or(version).major || !absl::c_all_of(destinations, serves)) {
       continue;
-    if (!best || (torch ? version <= *torch : absl::c_all_of(destinations, is_within)))
+    }
+    if (!best || (torch ? version <= *torch : absl::c_all_of(destinations, is_within))) {
       best = version;
+    }
   }
   return best;
 }
@@ -100,8 +102,9 @@ Remedy ToolkitFix(const SourceBuild& build, const Destinations& destinations) {
                : "No one CUDA release serves all these GPUs and drivers, so build for them apart";
   }
   // conda-forge's nvcc starts with CUDA 12. It brings a gcc that suits it.
-  if (release->major < 12)
+  if (release->major < 12) {
     return {"Install NVIDIA's CUDA toolkit ", release->ToString(), ThenChoose(destinations)};
+  }
   return {CondaInstall("cuda-nvcc", "=" + release->ToString()), ThenChoose(destinations)};
 }
 
@@ -117,8 +120,9 @@ Remedy HostFix(const SourceBuild& build, int major, const Destinations& destinat
 Remedy HeaderFix(const SourceBuild& build, const std::string& header,
                  const Destinations& destinations) {
   if (header == "Python.h") return "Install this Python's development package, such as python3-dev";
-  if (build.is_hip)
+  if (build.is_hip) {
     return {"Install HIP's headers, as with apt install libamdhip64-dev", ThenChoose(destinations)};
+  }
   const std::string release = Release(build.compiler.version).ToString();
   if (!build.wheels.empty()) {
     return Install{Install::With::kPip,
@@ -161,8 +165,9 @@ Remedy ErrorFix(const SourceBuild& build, const Destinations& destinations) {
     case Kind::kHeaderMissing:
       return HeaderFix(build, error.what, destinations);
     case Kind::kLibraryMissing:
-      if (error.what != "cudart" || build.versioned_runtime.empty())
+      if (error.what != "cudart" || build.versioned_runtime.empty()) {
         return ToolkitFix(build, destinations);
+      }
       return absl::StrCat(
           "pip's toolkit lacks the name that a linker asks for, so add it: ln -s ",
           PrintableShellWord(BaseName(build.versioned_runtime)), " ",

@@ -72,11 +72,13 @@ std::optional<bool> Holds(absl::string_view rule, const Values& values) {
   const std::size_t end = std::min(rule.size(), rule.find_first_not_of("<>=!", start));
   const std::string key = absl::AsciiStrToLower(rule.substr(0, start));
   const absl::string_view sign = rule.substr(start, end - start);
-  if (key == "brand" && MatchesAny(sign, "= !="))
+  if (key == "brand" && MatchesAny(sign, "= !=")) {
     return absl::EqualsIgnoreCase(rule.substr(end), values.brand) == (sign == "=");
+  }
   const std::optional<Version> bound = ParseVersion(rule.substr(end));
-  if (!bound || !MatchesAny(key, "cuda driver arch") || !MatchesAny(sign, "= != < <= > >="))
+  if (!bound || !MatchesAny(key, "cuda driver arch") || !MatchesAny(sign, "= != < <= > >=")) {
     return std::nullopt;
+  }
   const auto numbers = [](Version version) {
     return std::tuple(version.major, version.minor, std::max(version.patch, 0));
   };
@@ -110,8 +112,9 @@ class ContainerJudge {
         LeadingVersion(driver_.kernel_release.empty() ? driver_.release : driver_.kernel_release);
     // A branch, or a CUDA level, stands for all of its releases.
     constexpr int kLast = 999;
-    if (release)
+    if (release) {
       releases_ = {*release, release->minor > 0 ? *release : Version{release->major, kLast}};
+    }
     for (int branch = 400; releases_.empty() && driver_.cuda && branch < kLast; ++branch) {
       if (CudaLevelOf({branch}) == driver_.cuda) releases_ = {{branch}, {branch, kLast}};
     }
@@ -130,19 +133,22 @@ class ContainerJudge {
       }
       if (!driver_.cuda || releases_.empty()) continue;
       std::set<Market> markets;
-      for (auto [each, end] = machine.products.equal_range(gpu.Name()); each != end; ++each)
+      for (auto [each, end] = machine.products.equal_range(gpu.Name()); each != end; ++each) {
         markets.insert(MarketOf(each->second, *gpu.sm()));
+      }
       for (const VisibleGpu& device : machine.inventory.devices.visible) {
-        if (device.gpu == gpu && machine.products.empty())
+        if (device.gpu == gpu && machine.products.empty()) {
           markets.insert(MarketOf(device.name, *gpu.sm()));
+        }
       }
       for (const Market market : markets.empty() ? std::set{MarketOf("", *gpu.sm())} : markets) {
         if (JudgeRequirements(gpu, market)) JudgeCompat(gpu, market);
       }
     }
     const std::optional<Version> level = CudaLevelOf(Compat());
-    if (!level || !driver_.cuda || releases_.empty() || Compat().major <= releases_[0].major)
+    if (!level || !driver_.cuda || releases_.empty() || Compat().major <= releases_[0].major) {
       return;
+    }
     result_.machine.inventory.driver = {
         Driver::Kind::kInstalled, level, Compat().ToString(), "", "", "", Source::kSupplied};
   }

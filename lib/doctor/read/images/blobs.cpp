@@ -45,13 +45,13 @@ Blobs Blobs::InFolder(std::string folder) {
 
 absl::StatusOr<std::optional<Blobs>> Blobs::InTar(const std::string& path) {
   constexpr std::size_t kMostMembers = 20000;
-  const std::optional<Blobs> nothing;
   const FileInfo info = Stat(path);
-  if (path == "-" || !info.is_file) return nothing;
+  if (path == "-" || !info.is_file) return std::optional<Blobs>();
   const std::unique_ptr<archive, decltype(&archive_read_free)> tar(archive_read_new(),
                                                                    archive_read_free);
   archive_read_support_format_tar(tar.get());
-  if (archive_read_open_filename(tar.get(), path.c_str(), 16384) != ARCHIVE_OK) return nothing;
+  if (archive_read_open_filename(tar.get(), path.c_str(), 16384) != ARCHIVE_OK)
+    return std::optional<Blobs>();
   Blobs blobs;
   const auto name_in = [](const std::string& folder, const char* name) {
     return CleanEntryName(absl::StrCat(folder, "/", absl::NullSafeStringView(name))).value_or("");
@@ -60,9 +60,10 @@ absl::StatusOr<std::optional<Blobs>> Blobs::InTar(const std::string& path) {
     archive_entry* entry = nullptr;
     const int result = archive_read_next_header(tar.get(), &entry);
     if (result == ARCHIVE_EOF) break;
-    if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return nothing;
+    if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return std::optional<Blobs>();
     const std::string name = name_in("", archive_entry_pathname(entry));
-    if (MatchesAny(name, "usr usr/* etc etc/*") || count == kMostMembers) return nothing;
+    if (MatchesAny(name, "usr usr/* etc etc/*") || count == kMostMembers)
+      return std::optional<Blobs>();
     // `docker save` writes a layer that comes twice as a link.
     if (const char* target = archive_entry_symlink(entry)) {
       blobs.links_[name] = name_in(DirName(name), target);
@@ -95,8 +96,9 @@ std::optional<Blob> Blobs::Find(const std::string& name) const {
 absl::StatusOr<std::string> Blobs::Read(const std::string& name) const {
   const std::optional<Blob> blob = Find(name);
   if (!blob) return BadImage("the image lacks " + Printable(name));
-  if (!CanOpen(blob->path))
+  if (!CanOpen(blob->path)) {
     return BadImage(FileError(blob->path, errno).message(), "Make it readable");
+  }
   return ReadRange(blob->path, blob->offset,
                    std::min<std::int64_t>(blob->size.value_or(0), kMaxJsonBytes + 1));
 }

@@ -114,8 +114,9 @@ bool LayerStream::AwaitNext() {
   while (status_.ok() && next_.valid()) {
     const bool is_ready =
         next_.wait_for(std::chrono::milliseconds(kPollMilliseconds)) == std::future_status::ready;
-    if (!proceed_(read_))
+    if (!proceed_(read_)) {
       status_ = absl::CancelledError("the caller stopped the reading of the image");
+    }
     if (is_ready) return status_.ok();
   }
   return false;

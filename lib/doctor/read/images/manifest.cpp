@@ -66,8 +66,9 @@ class ImageLister {
   // An index or a manifest, or the list that `docker save` writes.
   absl::Status Add(const std::string& file, const std::vector<std::string>& names) {
     constexpr int kMostManifests = 1000;
-    if (++count_ > kMostManifests)
+    if (++count_ > kMostManifests) {
       return BadImage("the image lists more than 1000 manifests", "Save one image by itself");
+    }
     ISAPROBE_ASSIGN_OR_RETURN(const std::string text, blobs_.Read(file));
     const absl::string_view body = absl::StripLeadingAsciiWhitespace(WithoutBom(text));
     const JsonReader json = JsonReader::Parse(
@@ -79,8 +80,9 @@ class ImageLister {
       if (each.Object("platform").Text("os", "linux") != "linux") continue;
       std::vector<std::string> own = names;
       for (const char* key : {"org.opencontainers.image.ref.name", "io.containerd.image.name"}) {
-        if (each.Object("annotations").Has(key))
+        if (each.Object("annotations").Has(key)) {
           own.push_back(each.Object("annotations").Text(key));
+        }
       }
       // Docker lists every platform, but saves only those that it has pulled.
       if (each.Has("platform") && !blobs_.Find(FileOf(each))) continue;
@@ -103,8 +105,9 @@ class ImageLister {
     const JsonReader config = json.Object("config");
     // Signatures and other artifacts have manifests too.
     if (json.Has("subject") ||
-        !MatchesAny(config.Text("mediaType", "image.config"), "*image.config* *container.image*"))
+        !MatchesAny(config.Text("mediaType", "image.config"), "*image.config* *container.image*")) {
       return;
+    }
     ListedImage image{names, FileOf(config), {}};
     for (const JsonReader& layer : json.Objects("layers")) {
       image.layers.push_back({FileOf(layer), "", 0,
@@ -152,9 +155,10 @@ absl::StatusOr<ListedImage> Choose(const Blobs& blobs, const std::vector<ListedI
   if (all.empty()) return BadImage("the image has no manifest for Linux");
   const std::string choice =
       "Add one of these to its path, after a colon: " + absl::StrJoin(names, ", ");
-  if (images.empty())
+  if (images.empty()) {
     return BadImage("no image there has the tag " + Quoted(tag),
                     names.empty() ? "Leave out the tag" : choice);
+  }
   std::string wanted;
   if (cpus.size() > 1) {
     ISAPROBE_ASSIGN_OR_RETURN(wanted, cpu());

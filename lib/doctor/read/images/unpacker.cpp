@@ -57,8 +57,9 @@ class EntryWriter {
     const std::string name(absl::NullSafeStringView(archive_entry_pathname(entry)));
     ISAPROBE_ASSIGN_OR_RETURN(const std::string path, PathOf(name));
     if (path == scope_.root()) return absl::OkStatus();
-    if (is_layer_ && absl::StartsWith(BaseName(path), ".wh."))
+    if (is_layer_ && absl::StartsWith(BaseName(path), ".wh.")) {
       return WhiteOut(DirName(path), BaseName(path).substr(4));
+    }
     ISAPROBE_RETURN_IF_ERROR(MakeFolder(DirName(path)));
     struct stat old = {};
     const bool is_folder = archive_entry_filetype(entry) == AE_IFDIR;
@@ -74,8 +75,9 @@ class EntryWriter {
       scope_.ForgetLinks();
       const std::string target(absl::NullSafeStringView(archive_entry_symlink(entry)));
       if ((same.empty() ? symlink(target.c_str(), path.c_str())
-                        : linkat(AT_FDCWD, same.c_str(), AT_FDCWD, path.c_str(), 0)) == 0)
+                        : linkat(AT_FDCWD, same.c_str(), AT_FDCWD, path.c_str(), 0)) == 0) {
         return absl::OkStatus();
+      }
       return errno == ENOENT || errno == EPERM ? stream_.Damaged(name + " is a link to no file")
                                                : CannotWrite(path, errno);
     }
@@ -96,15 +98,17 @@ class EntryWriter {
     if (!clean) return stream_.Damaged("its entry " + Quoted(name) + " leads out of the image");
     if (clean->empty()) return scope_.root();
     const std::optional<std::string> inside = scope_.Resolve("/" + *clean, /*follows_last=*/false);
-    if (!inside || absl::c_count(*inside, '/') > kDeepest)
+    if (!inside || absl::c_count(*inside, '/') > kDeepest) {
       return stream_.Damaged("its entry " + Quoted(name) +
                              " is too deep, or under a link that leads nowhere");
+    }
     return scope_.root() + *inside;
   }
 
   absl::Status MakeFolder(const std::string& path) {
-    if (path.size() <= scope_.root().size() || !own_.insert(hash_(path)).second)
+    if (path.size() <= scope_.root().size() || !own_.insert(hash_(path)).second) {
       return absl::OkStatus();
+    }
     ISAPROBE_RETURN_IF_ERROR(MakeFolder(DirName(path)));
     struct stat old = {};
     if (lstat(path.c_str(), &old) == 0 && !S_ISDIR(old.st_mode)) unlink(path.c_str());
@@ -135,8 +139,9 @@ class EntryWriter {
   }
 
   absl::Status WhiteOut(const std::string& folder, const std::string& name) {
-    if (name.empty() || name == "." || name == "..")
+    if (name.empty() || name == "." || name == "..") {
       return stream_.Damaged("it has a whiteout that names no file");
+    }
     if (name != ".wh..opq") {
       RemoveOlder(JoinPath(folder, name));
     } else if (emptied_.insert(hash_(folder)).second) {

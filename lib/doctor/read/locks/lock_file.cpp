@@ -37,9 +37,10 @@ absl::StatusOr<std::string> ReadLockText(const std::string& path) {
                ? absl::OkStatus()
                : absl::OutOfRangeError(Printable(path) + " is larger than 32 MiB");
   });
-  if (!status.ok())
+  if (!status.ok()) {
     return Refusal(Code::kBadLock, status.message(),
                    "Name a pylock.toml, a uv.lock or a requirements.txt");
+  }
   return absl::StrReplaceAll(ToUtf8(bytes), {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 

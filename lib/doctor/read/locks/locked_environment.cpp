@@ -69,11 +69,13 @@ bool MayBeForGpus(const LockedPackage& package) {
 
 // What its version, its name or its dependencies prove.
 std::optional<Version> CudaOf(const LockedPackage& package) {
-  if (const std::optional<Version> tagged = RuntimeOfVersion(package.version, "cu"))
+  if (const std::optional<Version> tagged = RuntimeOfVersion(package.version, "cu")) {
     return Version{tagged->major};
+  }
   if (const std::optional<Version> named =
-          FirstVersion(package.name, R"(-cu(?:da)?(1\d)(?:x|0)?(?:$|-))"))
+          FirstVersion(package.name, R"(-cu(?:da)?(1\d)(?:x|0)?(?:$|-))")) {
     return named;
+  }
   for (const std::string& name : package.dependencies) {
     if (absl::StartsWith(name, "nvidia-cuda-runtime")) return CudaOfWheel(name);
   }
@@ -98,8 +100,9 @@ class LockReader {
       entries_.push_back(entry);
       asked_.push_back({package.name, package.extras, "", ""});
     } else if (absl::EndsWith(package.version, "+cpu")) {
-      if (package.name == "torch")
+      if (package.name == "torch") {
         entries_.push_back(&(cpu_torch_ = {package.name, package.version}));
+      }
     } else if (!catalog_.ProjectOf(package.name).empty() || MayBeForGpus(package)) {
       Package& unknown =
           environment_.packages.emplace_back(Package{package.name, package.version, "", "pip"});
@@ -164,8 +167,9 @@ Environment EnvironmentOfLock(const LockFile& lock, const Host& host, const Cata
   if (!locked.lists_dependencies) reader.AddDependencies();
   std::set<std::string> optional;
   for (const std::string& name : locked.optional) {
-    if (!IsSupport(name) && environment.others.count(name) == 0 && SoundsLikeGpus({name, ""}))
+    if (!IsSupport(name) && environment.others.count(name) == 0 && SoundsLikeGpus({name, ""})) {
       optional.insert(name);
+    }
   }
   if (!optional.empty()) {
     environment.concluded.unknowns.push_back(

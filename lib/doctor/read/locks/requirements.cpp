@@ -75,8 +75,9 @@ class RequirementsFile final : public LockFile {
       return Add(other, text);
     }
     // Where one of PyTorch's indexes is among several, pip prefers its builds.
-    if (MatchesAny(option, "-i --index-url --extra-index-url") && BuildOfIndex(index_).empty())
+    if (MatchesAny(option, "-i --index-url --extra-index-url") && BuildOfIndex(index_).empty()) {
       index_ = value;
+    }
     return absl::OkStatus();
   }
 

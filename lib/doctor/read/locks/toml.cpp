@@ -47,8 +47,9 @@ void NoteWheels(Node wheels, const MarkerValues& markers, LockedPackage& package
   bool has_one = false;
   for (const Node wheel : ItemsOf(wheels)) {
     std::string file;
-    for (const char* key : {"name", "filename", "url", "path"})
+    for (const char* key : {"name", "filename", "url", "path"}) {
       file = file.empty() ? BaseName(TextOf(wheel[key])) : file;
+    }
     const std::vector<std::string> parts = SplitOn(absl::StripSuffix(file, ".whl"), "-");
     if (parts.size() < 5) continue;
     const std::string& platform = parts.back();
@@ -59,9 +60,10 @@ void NoteWheels(Node wheels, const MarkerValues& markers, LockedPackage& package
     package.is_pure = platform == "any" && (package.is_pure || !has_one);
     has_one = true;
   }
-  if (!has_one)
+  if (!has_one) {
     package.oddity =
         "has no wheel for this Python and CPU in the lock, so it would be built from source";
+  }
 }
 
 // The standard format, in which each package has its own condition.
@@ -78,13 +80,15 @@ class Pylock final : public LockFile {
                             TextOf(entry["index"])};
       const std::string marker = TextOf(entry["marker"]);
       if (!Holds(WithDefaultGroups(marker), markers)) {
-        if (absl::StrContains(marker, "extras") || absl::StrContains(marker, "dependency_groups"))
+        if (absl::StrContains(marker, "extras") || absl::StrContains(marker, "dependency_groups")) {
           locked.optional.push_back(package.name);
+        }
         continue;
       }
       NoteWheels(entry["wheels"], markers, package);
-      for (const Node other : ItemsOf(entry["dependencies"]))
+      for (const Node other : ItemsOf(entry["dependencies"])) {
         package.dependencies.push_back(NormalPackageName(TextOf(other["name"])));
+      }
       // A project's own folder is not what is asked about.
       if (!entry["directory"]) locked.packages.push_back(std::move(package));
     }
@@ -95,8 +99,9 @@ class Pylock final : public LockFile {
   // The groups that are installed by default hold, and no extra does.
   std::string WithDefaultGroups(const std::string& marker) const {
     std::string groups;
-    for (const Node group : ItemsOf(root_["default-groups"]))
+    for (const Node group : ItemsOf(root_["default-groups"])) {
       absl::StrAppend(&groups, TextOf(group), " ");
+    }
     return absl::StrReplaceAll(marker, {{"in dependency_groups", absl::StrCat("in '", groups, "'")},
                                         {"in extras", "in ''"}});
   }
@@ -109,8 +114,9 @@ class Pylock final : public LockFile {
 class UvLock final : public LockFile {
  public:
   explicit UvLock(toml::table root) : root_(std::move(root)) {
-    for (const Node entry : ItemsOf(root_["package"]))
+    for (const Node entry : ItemsOf(root_["package"])) {
       by_name_.emplace(NormalPackageName(TextOf(entry["name"])), entry);
+    }
   }
 
   std::string Pythons() const override { return TextOf(root_["requires-python"]); }
@@ -128,11 +134,13 @@ class UvLock final : public LockFile {
       LockedPackage& package = locked.packages.emplace_back(
           LockedPackage{name, TextOf(entry["version"]), TextOf(entry["source"]["registry"])});
       NoteWheels(entry["wheels"], markers, package);
-      if (package.index.empty() && package.oddity.empty())
+      if (package.index.empty() && package.oddity.empty()) {
         package.oddity = "comes from an address of its own, and not from an index";
+      }
       for (const Node edge : ItemsOf(entry["dependencies"])) {
-        if (Holds(TextOf(edge["marker"]), markers))
+        if (Holds(TextOf(edge["marker"]), markers)) {
           package.dependencies.push_back(NormalPackageName(TextOf(edge["name"])));
+        }
       }
     }
     return locked;
@@ -164,8 +172,9 @@ class UvLock final : public LockFile {
     for (std::size_t next = 0; next < edges.size(); ++next) {
       const Node edge = edges[next];
       if (!Holds(TextOf(edge["marker"]), markers) &&
-          !(with_all_extras && absl::StrContains(TextOf(edge["marker"]), "extra")))
+          !(with_all_extras && absl::StrContains(TextOf(edge["marker"]), "extra"))) {
         continue;
+      }
       for (auto [each, end] = by_name_.equal_range(NormalPackageName(TextOf(edge["name"])));
            each != end; ++each) {
         const Node entry = each->second;
@@ -178,8 +187,9 @@ class UvLock final : public LockFile {
         reached.insert(entry.node());
         follow(entry["dependencies"]);
         for (const char* key : {"extra", "extras"}) {
-          for (const Node extra : ItemsOf(edge[key]))
+          for (const Node extra : ItemsOf(edge[key])) {
             follow(entry["optional-dependencies"][TextOf(extra)]);
+          }
         }
       }
     }
@@ -203,10 +213,12 @@ absl::StatusOr<std::unique_ptr<LockFile>> ReadTomlLock(const std::string& path,
   }
   toml::table root = std::move(parsed).table();
   const std::string standard = root["lock-version"].value_or(std::string());
-  if (absl::StartsWith(standard, "1."))
+  if (absl::StartsWith(standard, "1.")) {
     return std::unique_ptr<LockFile>(std::make_unique<Pylock>(std::move(root)));
-  if (root["version"].value_or(0) == 1 && root["package"].is_array())
+  }
+  if (root["version"].value_or(0) == 1 && root["package"].is_array()) {
     return std::unique_ptr<LockFile>(std::make_unique<UvLock>(std::move(root)));
+  }
   return BadLock(path,
                  root.contains("project")
                      ? "lists what a project asks for, and not what is installed"

@@ -38,8 +38,9 @@ class Walker {
     const absl::StatusOr<std::vector<std::string>> names = ListFolder(folder);
     if (!names.ok()) {
       if (folder != "/root" && !absl::StartsWith(folder, "/etc/") &&
-          !absl::StartsWith(folder, "/var/"))
+          !absl::StartsWith(folder, "/var/")) {
         tree_.unread.emplace_back(names.status().message());
+      }
       return;
     }
     if (MatchesAny(BaseName(folder), "site-packages dist-packages") ||
@@ -55,8 +56,9 @@ class Walker {
       if (ReadLink(path)) continue;
       const FileInfo info = Stat(path);
       if (info.is_folder) {
-        if (!MatchesAny(path, kWithoutPrograms) && (!is_condas || name != "pkgs"))
+        if (!MatchesAny(path, kWithoutPrograms) && (!is_condas || name != "pkgs")) {
           Walk(path, has_binaries);
+        }
       } else if (has_binaries && info.is_file && (info.executable || IsLibraryName(name))) {
         tree_.binaries.push_back(path);
       }
@@ -68,7 +70,7 @@ class Walker {
  private:
   // Debian's Python in /usr takes packages from /usr/local too.
   static std::string PrefixOf(const std::string& site) {
-    const std::string prefix = DirName(DirName(DirName(site)));
+    std::string prefix = DirName(DirName(DirName(site)));
     if (!MatchesAny(site, "*/lib*/python3*/*-packages")) return site;
     const auto has_python = [](const std::string& each) {
       return !Glob(each, "bin/python*").empty();
@@ -146,8 +148,9 @@ void ReadRuntimeFacts(Search& search, ContainerFacts& facts) {
   if (compat.size() == 1) facts.compat = ReleaseOfDriver(compat[0]);
   const std::string own = FirstFileIn(FoldersBeforeTheDriver(search), "libcuda.so.1");
   facts.own_driver_release = ReleaseOfDriver(own);
-  if (!facts.own_driver_release.empty() || BaseName(DirName(RealPath(own))) == "stubs")
+  if (!facts.own_driver_release.empty() || BaseName(DirName(RealPath(own))) == "stubs") {
     facts.own_driver = own;
+  }
 }
 
 }  // namespace isaprobe::internal

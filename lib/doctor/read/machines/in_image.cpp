@@ -58,8 +58,9 @@ Options OptionsInside(Options options, const ImageRoot& image) {
       if (!root.empty() && absl::StartsWith(path, root + "/")) path.erase(0, root.size());
     }
   };
-  for (std::string* path : {&options.python, &options.ptxas, &options.device_libs})
+  for (std::string* path : {&options.python, &options.ptxas, &options.device_libs}) {
     move_inside(*path);
+  }
   absl::c_for_each(options.cuda_roots, move_inside);
   absl::c_for_each(options.rocm_roots, move_inside);
   options.site_packages.clear();
@@ -73,8 +74,9 @@ Options OptionsInside(Options options, const ImageRoot& image) {
     if (!absl::StartsWith(name, "ISA_PROBE_")) (*options.environment)[name] = value;
   }
   std::vector<std::string> path = SplitOn((*options.environment)["PATH"], ":");
-  for (std::string& entry : path)
+  for (std::string& entry : path) {
     entry = entry[0] == '/' ? entry : JoinPath(workdir, absl::StripPrefix(entry, "./"));
+  }
   (*options.environment)["PATH"] = absl::StrJoin(path, ":");
   return options;
 }
@@ -85,8 +87,9 @@ std::string PythonOfCommand(const std::vector<std::string>& command) {
     const std::string prefix = DirName(DirName(AbsolutePath(word)));
     const bool is_own =
         Stat(prefix + "/pyvenv.cfg").is_file || Stat(prefix + "/conda-meta").is_folder;
-    if (BaseName(DirName(word)) == "bin" && is_own && !MatchesAny(BaseName(word), "conda mamba"))
+    if (BaseName(DirName(word)) == "bin" && is_own && !MatchesAny(BaseName(word), "conda mamba")) {
       return prefix;
+    }
   }
   return "";
 }
@@ -157,8 +160,9 @@ Environment ImageVisit::Read(Session& session, bool is_first) const {
   absl::c_copy(tree.unread, std::back_inserter(environment.unread));
   for (Package& program :
        ReadPrograms(installation, tree.binaries, options.image->command, environment)) {
-    if (environment.Find(program.name) != nullptr)
+    if (environment.Find(program.name) != nullptr) {
       program.name = JoinPath(program.folder, program.name);
+    }
     const auto next = absl::c_find_if(
         environment.packages, [&](const Package& each) { return each.name > program.name; });
     environment.packages.insert(next, std::move(program));
@@ -187,8 +191,9 @@ absl::Status AskOfImageIfAny(Session& session, absl::FunctionRef<absl::Status(Se
   ImageVisit visit{*machine, OptionsInside(session.options(), *image)};
   visit.host = machine->from_snapshot() ? machine->inventory().host
                                         : Host{HostName(), MachineName(), {}, {}, {}};
-  if (visit.options.builds.empty())
+  if (visit.options.builds.empty()) {
     visit.options.builds = machine->search().Variable("ISA_PROBE_BUILDS").value_or("");
+  }
   visit.facts = {image->name.empty() ? image->folder : image->name, MachineOfImage(*image)};
   const ImageScope scope(RealPath(image->folder), JoinPath("/", image->working_folder),
                          visit.facts.machine);

@@ -77,8 +77,9 @@ void AddNamed(const Machine& base, const std::vector<NamedGpu>& named,
       if (each.runtime) machine.suffix = "@" + each.Level()->ToString();
     }
     machines[entry->second].gpus.push_back(each.gpu);
-    for (const std::string& name : each.names)
+    for (const std::string& name : each.names) {
       machines[entry->second].products.emplace(each.gpu.Name(), name);
+    }
   }
 }
 
@@ -157,9 +158,10 @@ absl::StatusOr<Machine> ThisMachine(Session& session, bool thorough) {
   const bool is_stored = session.from_snapshot() && session.options().python.empty();
   ReadOnce& kept = KeptWith(session);
   if (kept.image != nullptr) {
-    if (kept.environment == nullptr)
+    if (kept.environment == nullptr) {
       kept.environment =
           std::make_shared<Environment>(kept.image->Read(session, /*is_first=*/true));
+    }
   } else if (is_stored && kept.environment == nullptr) {
     ISAPROBE_ASSIGN_OR_RETURN(const Machine stored,
                               StoredMachine(inventory, session.options().snapshot));

@@ -39,8 +39,9 @@ class ProgramFinder {
     }
     for (const std::string& path : binaries) {
       const auto file = ElfLibrary::Open(path);
-      if (!file.ok() || IsVendorLibrary(BaseName(path)) || IsDriverLibrary(BaseName(path)))
+      if (!file.ok() || IsVendorLibrary(BaseName(path)) || IsDriverLibrary(BaseName(path))) {
         continue;
+      }
       const ElfLibrary& elf = **file;
       // An extension of Python's or of torch's loads only after those.
       if (IsPythonModule(path, elf) || !known.insert(Stat(path).id).second) continue;
@@ -63,9 +64,10 @@ class ProgramFinder {
                                    ? main
                                    : BaseName(main);
       Subject& subject = subjects[name];
-      if (subject.package == nullptr)
+      if (subject.package == nullptr) {
         subject.package =
             &packages_.emplace_back(Distribution{{name, "in " + DirName(main), DirName(main)}});
+      }
       for (const std::string& path : programs) {
         AddOnce(subject.libraries, path);
         AddOnce(subject.suspects, path);

@@ -246,8 +246,9 @@ void LookAround(Installation& installation, LoadFailure& failure) {
     if (!copy.empty()) failure.copies.emplace(library, DirName(copy));
   }
   const std::string& first = failure.what[0];
-  if (!IsVendorLibrary(first))
+  if (!IsVendorLibrary(first)) {
     failure.other_release = installation.libraries().OtherReleaseOf(first);
+  }
   if (!CudaOfLibrary(first) || !FirstFileIn(folders, first).empty()) return;
   for (const std::string& folder : folders) {
     for (const std::string& path : Glob(folder, first.substr(0, first.find(".so")) + ".so.*")) {

@@ -78,8 +78,9 @@ void AddContainer(const JsonReader& json, const std::string& text,
   Container container;
   for (std::size_t i = has_count ? 1 : 0; i < words.size(); ++i) {
     const std::optional<Image> image = ParseImage(words[i], cuda);
-    if (!image)
+    if (!image) {
       return json.Reject("gpus", absl::StrCat("has ", Quoted(words[i]), ", which is no target"));
+    }
     container.push_back(*image);
   }
   library.containers[container] += count;
@@ -114,8 +115,9 @@ std::vector<Requirement> ReadRequirements(const JsonReader& json, const char* ke
   std::vector<Requirement> requirements;
   for (const std::string& text : json.Texts(key)) {
     const std::optional<Requirement> requirement = Requirement::Parse(text);
-    if (!requirement)
+    if (!requirement) {
       json.Reject(key, absl::StrCat("has ", Quoted(text), ", which is no requirement"));
+    }
     requirements.push_back(requirement.value_or(Requirement()));
   }
   return requirements;
@@ -145,14 +147,17 @@ CatalogEntry ReadEntry(const JsonReader& json) {
       entry.name.empty()) {
     json.Reject("name", "must be a package's name");
   }
-  if (!MeetsPythonRange(entry.version, ">=0"))
+  if (!MeetsPythonRange(entry.version, ">=0")) {
     json.Reject("version", "must be a package's version");
+  }
   if (entry.project.empty()) entry.project = entry.name;
-  for (const JsonReader& library : json.Objects("libraries"))
+  for (const JsonReader& library : json.Objects("libraries")) {
     entry.libraries.push_back(ReadLibrary(library, entry.cuda));
-  if (json.Has("gpus"))
+  }
+  if (json.Has("gpus")) {
     AddContainer(json, json.Text("gpus"), entry.cuda,
                  entry.libraries.emplace_back(Library{"its build"}));
+  }
   // Some extensions of torch do not say that they need it.
   const auto links_torch = [](const Library& library) {
     return library.failure && absl::c_any_of(library.failure->what, [](const std::string& name) {
@@ -215,8 +220,10 @@ const std::vector<const CatalogEntry*>& Catalog::BuildsOf(const std::string& pro
   std::multiset<const CatalogEntry*, decltype(is_newer)> sorted(is_newer);
   std::set<std::tuple<std::string, std::string, std::string>> seen;
   const auto add = [&](const CatalogEntry* entry) {
-    if (entry->project == project && seen.emplace(entry->name, entry->version, entry->conda).second)
+    if (entry->project == project &&
+        seen.emplace(entry->name, entry->version, entry->conda).second) {
       sorted.insert(entry);
+    }
   };
   absl::c_for_each(sites_, add);
   for (auto [row, end] = rows_.equal_range(project); row != end; ++row) {
@@ -232,8 +239,9 @@ const CatalogEntry* Catalog::Find(const std::string& name, const std::string& ve
   const CatalogEntry* found = nullptr;
   for (const CatalogEntry* entry : BuildsOf(ProjectOf(name))) {
     if (entry->name != name || !entry->conda.empty() ||
-        !MeetsPythonRange(entry->version, "==" + release).value_or(false))
+        !MeetsPythonRange(entry->version, "==" + release).value_or(false)) {
       continue;
+    }
     const absl::string_view suffix = Between(entry->version, "+", "");
     if (absl::EqualsIgnoreCase(suffix, Between(version, "+", ""))) return entry;
     // A row that was read from a wheel may tell only the major.
@@ -248,7 +256,7 @@ const CatalogEntry* Catalog::Find(const std::string& name, const std::string& ve
 std::optional<std::string> PipPackageOf(const std::string& library, int cuda) {
   const std::string stem = absl::StrCat(" ", library.substr(0, library.find(".so")), ".so");
   for (const absl::string_view row : kRecordedRows) {
-    const std::string name = FieldOf(row, "name");
+    std::string name = FieldOf(row, "name");
     const bool is_for_it =
         CudaOfWheel(name) == Version{cuda} || name == absl::StrCat("cutensor-cu", cuda);
     if (is_for_it && absl::StrContains(" " + FieldOf(row, "provides"), stem)) return name;

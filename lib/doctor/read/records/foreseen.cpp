@@ -147,8 +147,9 @@ class Foreseer {
     Framework framework = Start(entry, known->name);
     if (framework.name == "triton") {
       framework.tools = RecordedTools(TritonRow(framework));
-      if (TritonHabitsOf(framework).imports_setuptools)
+      if (TritonHabitsOf(framework).imports_setuptools) {
         framework.demands.push_back({"setuptools", {}, "", ""});
+      }
       return framework;
     }
     framework.cpu_only = !framework.runtime;
@@ -220,14 +221,16 @@ class Foreseer {
     const auto is_torch = [](const Requirement& need) {
       return need.name == "torch" && need.marker.empty();
     };
-    if (absl::c_any_of(package.requirements, is_torch) && environment_.Find("torch") != nullptr)
+    if (absl::c_any_of(package.requirements, is_torch) && environment_.Find("torch") != nullptr) {
       package.hosts = {"torch"};
+    }
     // PyTorch's builds for ROCm carry their own runtime.
     if (entry.rocm && !entry.index.empty()) {
       package.rocm = entry.rocm;
       package.hip.path = "its own HIP";
-      for (const Image& image : MainKernels(entry.libraries))
+      for (const Image& image : MainKernels(entry.libraries)) {
         package.hip.targets.push_back(image.gfx.processor);
+      }
     }
   }
 

@@ -52,8 +52,9 @@ std::vector<std::string> FoldersWith(const std::vector<std::string>& folders, co
 
 std::vector<std::string> RootsOf(Installation& installation, const SourceBuild& current) {
   std::vector<std::string> roots = {current.home};
-  for (const Place& root : installation.session().Installs(current.vendor()))
+  for (const Place& root : installation.session().Installs(current.vendor())) {
     roots.push_back(root.path);
+  }
   for (const Place& bin : installation.search().Folders("PATH")) roots.push_back(DirName(bin.path));
   return roots;
 }
@@ -138,8 +139,9 @@ std::vector<std::string> ClangFolders(Installation& installation,
                                       const std::vector<std::string>& roots,
                                       const SourceBuild& current) {
   std::vector<std::string> folders = {DirName(current.compiler.path)};
-  for (const std::string& root : roots)
+  for (const std::string& root : roots) {
     absl::c_copy(RocmInstall(root).UsualBins(), std::back_inserter(folders));
+  }
   for (const std::string& folder : CompilerFolders(installation, roots)) {
     folders.push_back(DirName(RealPath(JoinPath(folder, "clang++"))));
   }
@@ -167,8 +169,10 @@ std::string WithOption(const std::string& flags, const char* name, const std::st
 // can. PATH is left alone if that would change which Python runs.
 void AddToPath(const std::string& bin, const char* program, Search& search, Variables& variables) {
   const std::string now = ProgramOnPath(program, search);
-  if (!Stat(JoinPath(bin, program)).executable || RealPath(now) == RealPath(JoinPath(bin, program)))
+  if (!Stat(JoinPath(bin, program)).executable ||
+      RealPath(now) == RealPath(JoinPath(bin, program))) {
     return;
+  }
   std::vector<std::string> folders = Without(SplitOn(Value(search, "PATH"), ":"), {bin});
   folders.insert(absl::c_find_if(folders,
                                  [&](const std::string& folder) {
@@ -178,8 +182,9 @@ void AddToPath(const std::string& bin, const char* program, Search& search, Vari
   const std::string path = absl::StrJoin(folders, ":");
   Search changed = search.With("PATH", path);
   const std::string python = ProgramOnPath("python3", search);
-  if (python.empty() || python == ProgramOnPath("python3", changed))
+  if (python.empty() || python == ProgramOnPath("python3", changed)) {
     variables.emplace_back("PATH", path);
+  }
 }
 
 void ReplaceIfSet(const char* name, const std::string& value, Search& search,
@@ -252,8 +257,9 @@ std::map<ToolchainPart, std::vector<std::string>> ToolchainCandidates(Installati
             {ToolchainPart::kHost, HostCompilers(installation, toolkits, current)}};
   }
   std::vector<std::string> bitcode = {current.device_libs};
-  for (const DeviceLibs& libs : installation.session().inventory().device_libs)
+  for (const DeviceLibs& libs : installation.session().inventory().device_libs) {
     bitcode.push_back(libs.path);
+  }
   // The first stands for clang's own choice.
   std::vector<std::string> gccs = {""};
   for (const std::string& file :

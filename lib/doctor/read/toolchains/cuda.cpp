@@ -161,8 +161,9 @@ void TryCuda(Recipe& recipe, Workbench& bench, Installation& installation) {
   if (build.torch) NoteTorchLimit(installation, recipe, build);
   // nvcc lists no target with a suffix, but its ptxas does.
   const PickedTool ptxas = AskTool(installation, kPtxas, FindTool(log, "ptxas"));
-  if (Release(ptxas.version) == Release(build.compiler.version))
+  if (Release(ptxas.version) == Release(build.compiler.version)) {
     build.compiler.targets = ptxas.targets;
+  }
   build.error = ErrorOf(results[1]);
   if (!build.error && !IsVouchedFor(build, log)) {
     build.was_compiled = true;
