@@ -4,8 +4,8 @@
 # Usage, while you edit: quick
 # Usage, beyond CI: adoption llvm_23 compilers environments amd_grid back_ends
 # Usage, beyond CI: consumers launchers aarch64 wheel mlir_matrix generated
-# Usage, beyond CI: source_builds choices each_file
-# Usage, before a release: release, which is each_file, adoption, wheel, llvm_23 and environments
+# Usage, beyond CI: source_builds choices each_file all_sanitizers
+# Usage, before a release: release, which is each_file, all_sanitizers, adoption, wheel, llvm_23 and environments
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/dev/packages.sh
@@ -127,33 +127,46 @@ each_file() {
 
 release() {
   each_file
+  all_sanitizers
   adoption
   wheel
   llvm_23
   environments
 }
 
-# The TSan build links LLVM 19, so that a second release is built and tested.
-sanitizers() {
-  export CC=clang-$llvm CXX=clang++-$llvm
-  cmake --preset asan >/dev/null
-  cmake --preset tsan -DLLVM_DIR=/usr/lib/llvm-19/lib/cmake/llvm >/dev/null
-  unset CC CXX
+with_clang() { CC=clang-$llvm CXX=clang++-$llvm cmake --preset "$@" >/dev/null; }
+
+sanitized_end_to_end() { ISAPROBE_CLI=$PWD/build/asan/bin/isa-probe pytest -m "$usual and not unsanitized" "$@"; }
+
+build_with_asan() {
+  with_clang asan
   cmake --build --preset asan -j "$jobs" --target isaprobe_tests codegen_tests isa-probe parsers_fuzzer \
     released_c_client
+}
+
+# Of the end-to-end tests, CI has time only for those that feed the readers damaged files.
+sanitizers() {
+  build_with_asan
+  unit_tests build/asan -E '^Law\.NeitherLazy'
+  sanitized_end_to_end unittests/end_to_end/test_{damage,faults,image_files,inspect,released}.py
+  unittests/fuzz/run.sh -runs=400
+}
+
+# The TSan build links LLVM 19, so that a second release is built and tested.
+all_sanitizers() {
+  with_clang tsan -DLLVM_DIR=/usr/lib/llvm-19/lib/cmake/llvm
   cmake --build --preset tsan -j "$jobs" --target isaprobe_tests
   # Those left out take minutes, and start no threads.
   unit_tests build/tsan -E '^(Law|LlvmLibrary)\.'
-  unit_tests build/asan -E '^Law\.NeitherLazy'
-  ISAPROBE_CLI=$PWD/build/asan/bin/isa-probe pytest -m "$usual and not unsanitized"
-  unittests/fuzz/run.sh -runs=400
+  build_with_asan
+  sanitized_end_to_end
 }
 
 lint() { tools/dev/lint.sh "$llvm"; }
 
 (($#)) || set -- unit lit end_to_end sanitizers lint
 for stage; do
-  if [[ ! $stage =~ ^(quick|choices|source_builds|each_file|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
+  if [[ ! $stage =~ ^(quick|all_sanitizers|choices|source_builds|each_file|generated|environments|amd_grid|unit|lit|mlir_matrix|end_to_end|llvm_23|sanitizers|lint|adoption|compilers|back_ends|consumers|launchers|aarch64|wheel|release)$ ]]; then
     sed -n 's/^# Usage/Usage/p' "tools/test.sh" >&2
     exit 2
   fi

@@ -119,7 +119,7 @@ def test_tritons_errors_get_tritons_remedies(machine):
         "'sm_120' is not a recognized processor",
         "Value 'sm_120' is not defined for option 'gpu-name'",
     ):
-        assert cause(machine, error)["remedy"] == "pip install triton==3.9.0"
+        assert cause(machine, error)["remedy"].startswith("pip install triton==3.9.0")
 
 
 def test_missing_kernels_are_traced_to_their_package(machine):

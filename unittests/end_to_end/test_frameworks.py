@@ -129,14 +129,15 @@ def test_jax_without_its_runtime(machine):
     add_jax(machine, without="cudart.so.12")
     add_nvcc_wheel(machine, "12.9")
     (error,) = failures(machine, "--jax", *HOPPER)
-    assert "libcudart.so.12" in error["message"] and "nvidia-cuda-runtime-cu12" in error["remedy"]
+    assert "libcudart.so.12" in error["message"]
+    assert error["remedy"] == "pip install 'jax[cuda12]==0.10.2'"
 
 
 def test_jax_with_an_older_cudnn_than_it_was_built_with(machine):
     add_jax(machine)
     add_nvcc_wheel(machine, "12.9")
     add_metadata(machine, "nvidia-cudnn-cu12", "9.1.0.70")
-    assert "nvidia-cudnn-cu12<10.0,>=9.8" in failures(machine, *HOPPER)[0]["remedy"]
+    assert failures(machine, *HOPPER)[0]["remedy"] == "pip install 'jax[cuda12]==0.10.2'"
 
 
 def test_jax_with_an_older_cudnn_of_the_system(machine):

@@ -116,6 +116,19 @@ class Resolver {
     return nullptr;
   }
 
+  // The extra whose plugin is installed is the smaller change, so it comes before a better one.
+  std::vector<std::string> ExtrasOf(const CatalogEntry& entry) const {
+    std::vector<std::string> extras = entry.extras;
+    const auto used = absl::c_find_if(extras, [&](const std::string& extra) {
+      return absl::c_any_of(entry.requirements, [&](const Requirement& need) {
+        return absl::StrContains(need.marker, extra) && absl::EndsWith(need.name, "-plugin") &&
+               base_.Find(need.name) != nullptr;
+      });
+    });
+    if (used != extras.end()) std::rotate(extras.begin(), used, used + 1);
+    return extras;
+  }
+
   const std::vector<Pick>& CandidatesOf(const std::string& project) {
     const auto [known, is_new] = candidates_.try_emplace(project);
     std::vector<Pick>& picks = known->second;
@@ -139,7 +152,7 @@ class Resolver {
       const Package* same = InstalledOf(project, entry->name);
       std::vector<Pick>& list =
           same != nullptr && catalog_.Find(same->name, same->version) == entry ? picks : others;
-      for (const std::string& extra : entry->extras) list.push_back({entry, nullptr, extra});
+      for (const std::string& extra : ExtrasOf(*entry)) list.push_back({entry, nullptr, extra});
       if (entry->extras.empty()) list.push_back({entry});
     }
     absl::c_copy(others, std::back_inserter(picks));
