@@ -167,12 +167,13 @@ function(isaprobe_link_googletest target)
 endfunction()
 
 # Sets `out` to the libraries that isaprobe::inspect needs. One that is missing is left as a name,
-# so that it fails only a project that links it. With STATIC, archives are preferred.
+# so that it fails only a project that links it. With STATIC, archives are preferred, as they
+# are for the names in ISAPROBE_STATIC_CODECS.
 function(isaprobe_find_inspect_libraries out)
   set(libraries "")
   foreach(name archive crypto minizip lz4 zstd z)
     set(archive "")
-    if(STATIC IN_LIST ARGN)
+    if(STATIC IN_LIST ARGN OR name IN_LIST ISAPROBE_STATIC_CODECS)
       set(archive lib${name}.a)
     endif()
     unset(found)
