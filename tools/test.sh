@@ -112,9 +112,9 @@ aarch64() {
 wheel() {
   tools/build_wheel.sh
   ISAPROBE_WHEEL=$(echo "$PWD"/dist/isaprobe-*.whl) pytest -m wheel
-  # It has another minizip than the system's.
+  # It has another minizip and libarchive than the system's.
   unzip -qo dist/isaprobe-*.whl -d build/wheel/unpacked
-  ISAPROBE_CLI=$PWD/build/wheel/unpacked/isaprobe/bin/isa-probe pytest unittests/end_to_end/test_inspect.py
+  ISAPROBE_CLI=$PWD/build/wheel/unpacked/isaprobe/bin/isa-probe pytest unittests/end_to_end/test_{inspect,image_files}.py
 }
 
 # In a unity batch, one file's includes serve the next. Our users' builds compile each file alone.

@@ -273,6 +273,7 @@ std::map<std::string, Subject> FindSubjects(Installation& installation,
     for (const ListedFile& file : package.compiled) {
       claims.emplace(file.path, std::pair(&package, file.size));
     }
+    if (name == "isaprobe") continue;  // It has the names of GPU libraries only as data.
     if (FrameworkOfPackage(name) != nullptr || IsVendorWheel(name) ||
         absl::c_any_of(
             package.compiled,
