@@ -50,8 +50,9 @@ absl::StatusOr<std::optional<Blobs>> Blobs::InTar(const std::string& path) {
   const std::unique_ptr<archive, decltype(&archive_read_free)> tar(archive_read_new(),
                                                                    archive_read_free);
   archive_read_support_format_tar(tar.get());
-  if (archive_read_open_filename(tar.get(), path.c_str(), 16384) != ARCHIVE_OK)
+  if (archive_read_open_filename(tar.get(), path.c_str(), 16384) != ARCHIVE_OK) {
     return std::optional<Blobs>();
+  }
   Blobs blobs;
   const auto name_in = [](const std::string& folder, const char* name) {
     return CleanEntryName(absl::StrCat(folder, "/", absl::NullSafeStringView(name))).value_or("");
@@ -62,8 +63,9 @@ absl::StatusOr<std::optional<Blobs>> Blobs::InTar(const std::string& path) {
     if (result == ARCHIVE_EOF) break;
     if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return std::optional<Blobs>();
     const std::string name = name_in("", archive_entry_pathname(entry));
-    if (MatchesAny(name, "usr usr/* etc etc/*") || count == kMostMembers)
+    if (MatchesAny(name, "usr usr/* etc etc/*") || count == kMostMembers) {
       return std::optional<Blobs>();
+    }
     // `docker save` writes a layer that comes twice as a link.
     if (const char* target = archive_entry_symlink(entry)) {
       blobs.links_[name] = name_in(DirName(name), target);
