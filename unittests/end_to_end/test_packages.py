@@ -289,3 +289,11 @@ def test_an_old_triton_needs_the_setuptools_that_it_does_not_require(machine):
     assert error["remedy"] == "pip install setuptools"
     machine.link(f"{SITE}/setuptools", "/usr/lib/python3/dist-packages/setuptools")
     machine.run("check", *HOPPER)
+
+
+@pytest.mark.parametrize(("release", "status"), [("9.10.2.21", 0), ("9.11.0.98", 1)])
+def test_inspect_knows_that_cudnn_has_dropped_a_gpu(machine, release, status):
+    kernel_library(machine, f"{SITE}/nvidia_cudnn_cu12/libcudnn_ops.so.9", "70@12.6 90@12.6")
+    add_package(machine, "nvidia-cudnn-cu12", release)
+    machine.run("inspect", machine.root / SITE, "--gpu=H100@570")
+    machine.run("inspect", machine.root / SITE, "--gpu=V100@570", status=status)
