@@ -13,9 +13,9 @@
 
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
+#endif
 
 #include "lib/core/system/image_scope.h"
-#endif
 
 namespace isaprobe::internal {
 

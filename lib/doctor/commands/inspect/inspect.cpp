@@ -342,11 +342,12 @@ std::vector<std::string> SoftwareOfImage(Session& session, const ImageVisit& ima
   std::vector<std::string> paths;
   for (const std::string& python : image.pythons) {
     const std::string prefix = PythonPrefix(python.empty() ? session.Python().interpreter : python);
-    if (Contains(image.tree.pythons, prefix) || !python.empty()) {
-      paths.push_back(prefix == "/usr" || prefix == "/usr/local" ? "" : prefix);
+    if (python.empty() && !Contains(image.tree.pythons, prefix)) continue;
+    if (!prefix.empty() && prefix != "/usr" && prefix != "/usr/local") {
+      paths.push_back(prefix);
+      continue;
     }
-    if (paths.empty() || !paths.back().empty()) continue;
-    paths.pop_back();
+    // The system's Python shares its prefix with everything else.
     for (const char* pattern :
          {"usr/lib*/python3*/*-packages", "usr/local/lib*/python3*/*-packages"}) {
       absl::c_copy(Glob("/", pattern), std::back_inserter(paths));

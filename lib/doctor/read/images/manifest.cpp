@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <iterator>
 #include <limits>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -121,7 +120,7 @@ class ImageLister {
     ListedImage image{json.Texts("RepoTags"), json.Text("Config"), {}};
     for (const std::string& name : json.Texts("Layers")) {
       const std::optional<std::string> digest =
-          FirstGroup(name, R"(^(?:blobs/sha256/([0-9a-f]{64})$))");
+          FirstGroup(name, R"(^blobs/sha256/([0-9a-f]{64})$)");
       image.layers.push_back({name, "", 0, {}, digest ? "sha256:" + *digest : ""});
     }
     images_.push_back(std::move(image));
@@ -142,15 +141,16 @@ bool IsNamed(const ListedImage& image, const std::string& tag) {
 absl::StatusOr<ListedImage> Choose(const Blobs& blobs, const std::vector<ListedImage>& all,
                                    const std::string& tag,
                                    absl::FunctionRef<absl::StatusOr<std::string>()> cpu) {
-  std::map<std::string, ListedImage> images;  // By config, since one may have several names.
+  std::vector<ListedImage> images;
+  std::set<std::string> configs;  // One image may be listed under several names.
   std::set<std::string> names;
   std::set<std::string> cpus;
   for (ListedImage image : all) {
     if (!image.names.empty()) names.insert(Printable(image.names.back()));
-    if ((!tag.empty() && !IsNamed(image, tag)) || images.count(image.config) > 0) continue;
+    if ((!tag.empty() && !IsNamed(image, tag)) || !configs.insert(image.config).second) continue;
     ISAPROBE_ASSIGN_OR_RETURN(const std::string config, blobs.Read(image.config));
     cpus.insert(image.cpu = CpuOf(JsonReader::Parse(config)));
-    images.emplace(image.config, image);
+    images.push_back(std::move(image));
   }
   if (all.empty()) return BadImage("the image has no manifest for Linux");
   const std::string choice =
@@ -166,19 +166,13 @@ absl::StatusOr<ListedImage> Choose(const Blobs& blobs, const std::vector<ListedI
   // An image for another CPU is read all the same, and then fails on that machine.
   if (cpus.count(wanted) == 0) wanted = *cpus.begin();
   std::vector<ListedImage> fitting;
-  for (const auto& [config, image] : images) {
-    if (image.cpu == wanted) fitting.push_back(image);
-  }
+  absl::c_copy_if(images, std::back_inserter(fitting),
+                  [&](const ListedImage& each) { return each.cpu == wanted; });
   // Those of one name differ in their CPU's variant, and the first is the most general.
-  if (absl::c_all_of(fitting,
-                     [&](const ListedImage& each) {
-                       return !each.names.empty() && each.names == fitting[0].names;
-                     }) ||
-      fitting.size() == 1) {
-    return *absl::c_find_if(all, [&](const ListedImage& each) {
-      return images.count(each.config) > 0 && images.at(each.config).cpu == wanted;
-    });
-  }
+  const auto has_the_name = [&](const ListedImage& each) {
+    return !each.names.empty() && each.names == fitting[0].names;
+  };
+  if (fitting.size() == 1 || absl::c_all_of(fitting, has_the_name)) return fitting[0];
   return BadImage(absl::StrCat("there are ", fitting.size(), " images, and no tag chooses one"),
                   names.empty() ? "Save one image by itself" : choice);
 }

@@ -183,8 +183,8 @@ class EntryWriter {
   const bool is_layer_;
   archive* const tar_;
   LayerStream& stream_;
-  const std::hash<std::string> hash_ =
-      {};  // The paths of a million entries would take too much memory.
+  // The paths of a million entries would take too much memory.
+  const std::hash<std::string> hash_ = {};
   std::unordered_set<std::size_t> own_;  // What this tar has written, and the folders above that.
   std::unordered_set<std::size_t> emptied_;
 };
