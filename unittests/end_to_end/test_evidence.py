@@ -66,6 +66,46 @@ def test_the_library_that_is_bound_must_fit_the_driver_and_the_gpu(machine):
     assert "libcudart.so.13, which needs a driver for CUDA 13" in message(machine)
 
 
+def add_helper(machine, source):
+    """A package with no kernels."""
+    module = library(machine, f"{SITE}/helper/_C.so", source)
+    add_package(machine, "helper", "1.0")
+    return module
+
+
+def test_a_name_with_no_number_is_cured_by_a_link_to_the_wheels_file(machine):
+    source = 'void* dlopen(const char*, int); int PyInit__C() { return !dlopen("libcudnn.so", 2); }'
+    module = add_helper(machine, source)
+    cudnn = library(machine, f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9")
+    list_files(add_metadata(machine, "nvidia-cudnn-cu12", "9.1.0.70"), cudnn)
+    call = [sys.executable, "-c", f"import ctypes; exit(ctypes.CDLL('{module}').PyInit__C())"]
+    run(*call, status=1)
+    (doubt,) = machine.json("check", *HOPPER, status=3)["unknowns"]
+    command, _, rest = doubt["remedy"].partition(", and add ")
+    run("/bin/sh", "-c", command)
+    machine.env["LD_LIBRARY_PATH"] = rest.removesuffix(" to LD_LIBRARY_PATH")
+    run(*call, env=machine.env)
+    machine.run("check", *HOPPER)
+
+
+@pytest.mark.parametrize(("init", "status"), [("", 0), ("import helper", 3)])
+def test_a_helper_that_nothing_imports_is_a_named_loss(machine, init, status):
+    add_helper(machine, opening("libcudnn.so.9"))
+    add_kernels(machine, needs=["helper"], init=init)
+    said = flat(machine.run("check", *HOPPER, status=status).stdout)
+    assert "helper 1.0 cannot load libcudnn.so.9" in said
+
+
+def test_a_name_that_lacks_only_its_number_takes_the_release_that_is_loaded(machine):
+    add_helper(machine, "")
+    cudnn = library(machine, f"{SITE}/helper/libcudnn.so.9")
+    flags = [library(machine, f"{SITE}/helper/libuser.so", "", cudnn, "-Wl,-rpath,$ORIGIN")]
+    for names, status in (["libcudnn.so"], 3), (["libcudnn.so", "libcudnn.so."], 0):
+        library(machine, f"{SITE}/helper/_C.so", opening(*names), *flags, "-Wl,-rpath,$ORIGIN")
+        list_files(add_metadata(machine, "helper", "1.0"), machine.path(f"{SITE}/helper/_C.so"))
+        machine.run("check", *HOPPER, status=status)
+
+
 def test_a_runtime_that_is_linked_in_tells_its_major(machine):
     runtime = real("cuda-headers/lib/libcudart_static.a")
     source = "int cudaFree(void*); int PyInit__C() { return cudaFree(0); }"

@@ -83,6 +83,20 @@ Remedy BuildForToolkit(const Importer& importer, const LoadFailure& failure,
   return Install{Install::With::kPip, {{twin}}, Install::How::kPlain, {importer.package->name}};
 }
 
+// A library that is opened by name is looked for only where the loader looks, and NVIDIA's wheels
+// have only the names with numbers.
+std::string StepsAfterWheels(const LoadFailure& failure) {
+  if (!failure.is_by_name) return "";
+  std::vector<std::string> plain;
+  for (const std::string& name : failure.what) {
+    if (absl::EndsWith(name, ".so") && failure.copies.count(name) == 0) plain.push_back(name);
+  }
+  return absl::StrCat(plain.empty() ? ""
+                                    : absl::StrCat(", link its numbered file as ",
+                                                   Printable(absl::StrJoin(plain, " and "))),
+                      ", and add its lib folder to LD_LIBRARY_PATH");
+}
+
 Remedy MissingRemedy(const Machine& machine, const Importer& importer, const LoadFailure& failure) {
   const Environment& environment = *machine.environment;
   const std::vector<std::string>& missing = failure.what;
@@ -105,10 +119,17 @@ Remedy MissingRemedy(const Machine& machine, const Importer& importer, const Loa
 
   if (Remedy other = BuildForToolkit(importer, failure, driver); !other.empty()) return other;
   std::vector<std::string> holders;
+  std::vector<std::string> links;
   Install wheels{Install::With::kPip, {}};
   for (const std::string& library : missing) {
     if (const auto copy = failure.copies.find(library); copy != failure.copies.end()) {
       AddOnce(holders, copy->second);
+    } else if (const auto numbered = failure.numbered_copies.find(library);
+               numbered != failure.numbered_copies.end()) {
+      const std::string folder = DirName(numbered->second);
+      AddOnce(holders, folder);
+      links.push_back(absl::StrCat("ln -s ", PrintableShellWord(BaseName(numbered->second)), " ",
+                                   PrintableShellWord(JoinPath(folder, library))));
     } else if (absl::c_any_of(missing, IsAmdLibrary)) {
       return "Install ROCm's runtime and libraries, of the release that it was built for, and add "
              "their folder to LD_LIBRARY_PATH";
@@ -123,7 +144,7 @@ Remedy MissingRemedy(const Machine& machine, const Importer& importer, const Loa
                           " libraries and add their folder to LD_LIBRARY_PATH, or use a build of ",
                           Printable(importer.package->name), " for the CUDA that is here");
     } else {
-      const int major = cuda.value_or(importer.HostCuda().value_or(Version{12})).major;
+      const int major = cuda.value_or(usable.value_or(Version{12})).major;
       const std::optional<std::string> name = PipPackageOf(library, major);
       if (!name) {
         return {InstallLibrary(library, major), ", and add its folder to LD_LIBRARY_PATH"};
@@ -141,9 +162,10 @@ Remedy MissingRemedy(const Machine& machine, const Importer& importer, const Loa
       }
     }
   }
-  // A library that is opened by name is looked for only where the loader looks.
-  if (!wheels.items.empty()) {
-    return {wheels, failure.is_by_name ? ", and add its lib folder to LD_LIBRARY_PATH" : ""};
+  if (!wheels.items.empty()) return {wheels, StepsAfterWheels(failure)};
+  if (!links.empty()) {
+    return absl::StrCat(absl::StrJoin(links, " && "), ", and add ",
+                        Printable(absl::StrJoin(holders, ":")), " to LD_LIBRARY_PATH");
   }
   return Printable(
       absl::StrCat(failure.loader_function.empty()
@@ -265,8 +287,10 @@ Finding ExplainFailure(const Machine& machine, const Importer& importer,
   }
   finding.names = failure.what;
   // A library that is there only has to be put on the path.
-  finding.is_settled = failure.is_preloaded || (failure.kind == Kind::kMissing &&
-                                                failure.copies.size() == failure.what.size());
+  finding.is_settled =
+      failure.is_preloaded ||
+      (failure.kind == Kind::kMissing &&
+       failure.copies.size() + failure.numbered_copies.size() == failure.what.size());
   if (!failure.provider.empty()) finding.names.push_back(BaseName(failure.provider));
   return finding;
 }

@@ -41,6 +41,7 @@ bool UsesGpu(const Library& library) {
 // How much a library that does not load matters.
 enum class Weight {
   kNone,     // The package works without it.
+  kLoss,     // Its users work without it.
   kKernels,  // It has kernels, which some GPUs may not need.
   kDoubt,
   kAll,
@@ -50,7 +51,8 @@ enum class Weight {
 class Company {
  public:
   // `host` is the framework that it extends, or null.
-  Company(const Package& package, const Package* host) : package_(package), host_(host) {
+  Company(const Package& package, const Package* host, bool is_accessory)
+      : package_(package), host_(host), is_accessory_(is_accessory) {
     for (const Library& library : package.libraries) {
       ++builds_[AlternativesKey(library.path)];
       has_kernels_ |= library.has_kernels;
@@ -74,7 +76,8 @@ class Company {
     const LoadFailure& failure = *library.failure;
     // Code with no kernels that names a GPU library may well be able to do without.
     if (failure.is_by_name && !has_kernels_) {
-      return gpu_code_loads_ ? Weight::kNone : Weight::kDoubt;
+      if (gpu_code_loads_) return Weight::kNone;
+      return is_accessory_ ? Weight::kLoss : Weight::kDoubt;
     }
     if (library.reach == Reach::kImported) return Weight::kAll;
     const bool is_missing = failure.kind == LoadFailure::Kind::kMissing;
@@ -119,6 +122,7 @@ class Company {
 
   const Package& package_;
   const Package* host_;
+  bool is_accessory_;                  // See Accessories().
   std::map<std::string, int> builds_;  // How many have each AlternativesKey().
   std::set<std::string> loading_keys_;
   bool has_kernels_ = false;
@@ -127,10 +131,32 @@ class Company {
   bool module_loads_ = false;
 };
 
+// The packages that came with one that has kernels of its own, and that no package imports as it
+// starts. vLLM brings a dozen such, each for one of its options.
+std::set<std::string> Accessories(const Environment& environment) {
+  std::set<std::string> names;
+  for (const Package& package : environment.packages) {
+    if (FrameworkOfPackage(package.name) != nullptr ||
+        absl::c_none_of(package.libraries, [](const Library& each) { return each.has_kernels; })) {
+      continue;
+    }
+    for (const Requirement& need : package.requirements) {
+      if (need.AppliesTo(environment.markers)) names.insert(need.name);
+    }
+  }
+  for (const Package& package : environment.packages) {
+    for (const std::string& name : package.hosts) names.erase(name);
+  }
+  return names;
+}
+
 class LoadingJudge {
  public:
   LoadingJudge(const Machine& machine, Examinations& examined)
-      : machine_(machine), environment_(*machine.environment), examined_(examined) {
+      : machine_(machine),
+        environment_(*machine.environment),
+        examined_(examined),
+        accessories_(Accessories(environment_)) {
     for (const Package& package : environment_.packages) {
       JudgeFilesOf(environment_, package, examined[package.name].verdict);
       for (const FileFault& fault : package.file_faults) {
@@ -168,7 +194,7 @@ class LoadingJudge {
                   {module}},
                  verdict);
     }
-    const Company company(package, ImporterOf(package).host);
+    const Company company(package, ImporterOf(package).host, accessories_.count(package.name) > 0);
     for (const Library& library : package.libraries) {
       JudgeLibrary(package, company, library, examined);
     }
@@ -217,14 +243,18 @@ class LoadingJudge {
     Verdict& verdict = examined.verdict;
     const Weight weight = company.WeightOf(library);
     Finding why = Explain(package, *library.failure);
-    if (weight == Weight::kNone) {
+    if (weight == Weight::kNone || weight == Weight::kLoss) {
       examined.left_out.insert(library.path);
       const std::string loss = absl::StrCat(
           "it does without ", Printable(BaseName(library.path)), ", which lacks ",
           Printable(library.failure->demangled.empty() ? absl::StrJoin(library.failure->what, ", ")
                                                        : library.failure->demangled));
       verdict.evidence.push_back({Proof::Of::kOther, loss});
-      if (library.has_kernels && warned_.insert(AlternativesKey(library.path)).second) {
+      if (weight == Weight::kLoss) {
+        why.message +=
+            ". No package imports it at start-up, so only the uses that need it are lost";
+        SayOnce(verdict.warnings, std::move(why));
+      } else if (library.has_kernels && warned_.insert(AlternativesKey(library.path)).second) {
         verdict.warnings.push_back(
             {why.code, absl::StrCat(package.Label(), ": ", loss), why.remedy, "", why.names});
       }
@@ -294,6 +324,7 @@ class LoadingJudge {
   const Machine& machine_;
   const Environment& environment_;
   Examinations& examined_;
+  const std::set<std::string> accessories_;
   std::map<std::string, std::string> losers_;  // The package that has lost each file, by its name.
   std::set<const Package*> judged_;
   std::set<std::string> warned_;  // One warning serves all builds of a library.

@@ -52,10 +52,9 @@ TellingStrings ReadTellingStrings(const std::string& path) {
   ForEachString(**file, data, "lib", [&](absl::string_view text) {
     const std::size_t suffix = text.find(".so");
     if (suffix != absl::string_view::npos && text.find_first_of(" %/") == absl::string_view::npos &&
-        !absl::EndsWith(text, ".") &&
         text.find_first_not_of(".0123456789", suffix + 3) == absl::string_view::npos &&
         IsVendorLibrary(std::string(text))) {
-      told.libraries.emplace(text);
+      (absl::EndsWith(text, ".") ? told.stems : told.libraries).emplace(text);
     }
   });
   bool has_runtime = false;

@@ -13,6 +13,8 @@ namespace isaprobe::internal {
 
 struct TellingStrings {
   std::set<std::string> libraries;  // The GPU libraries that it names, as for dlopen().
+  // Those whose names it has up to the number, as in "libcudart.so.". Any release will do.
+  std::set<std::string> stems;
   // It looks cuDNN's functions up by name. It may have built the library's name from pieces.
   bool looks_up_cudnn = false;
   std::optional<Version> static_cuda;  // The major of the CUDA runtime that is linked into it.

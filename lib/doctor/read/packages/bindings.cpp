@@ -53,6 +53,13 @@ bool Imports(const ElfLibrary& library, absl::string_view function) {
                         [&](const Import& each) { return each.name == function; });
 }
 
+std::string LoadedWithStem(const Process& process, const std::string& stem) {
+  for (const auto& [name, library] : process.loaded()) {
+    if (absl::StartsWith(name, stem)) return library->path;
+  }
+  return "";
+}
+
 // The entry of LD_LIBRARY_PATH that holds `file`, as the user spelt it, or "".
 std::string LibraryPathEntry(const Installation& installation, const std::string& file) {
   for (const std::string& entry :
@@ -151,6 +158,10 @@ std::optional<LoadFailure> OpenNamedLibraries(Installation& installation,
        NeededByName(installation, library.path, *library.elf)) {
     std::string path;
     for (const std::string& name : names) path = path.empty() ? find(name) : path;
+    if (const std::string stem = names.back() + ".";
+        path.empty() && installation.StringsOf(library.path).stems.count(stem) > 0) {
+      path = LoadedWithStem(process, stem);
+    }
     if (path.empty()) {
       missing.what.push_back(names[0]);
       continue;
@@ -243,7 +254,12 @@ void LookAround(Installation& installation, LoadFailure& failure) {
   for (const std::string& library : failure.what) {
     std::string copy = installation.WheelCopy(library);
     if (copy.empty()) copy = FirstFileIn(folders, library);
-    if (!copy.empty()) failure.copies.emplace(library, DirName(copy));
+    if (!copy.empty()) {
+      failure.copies.emplace(library, DirName(copy));
+    } else if (IsNvidiaLibrary(library) && absl::EndsWith(library, ".so")) {
+      copy = installation.NumberedWheelCopy(library);
+      if (!copy.empty()) failure.numbered_copies.emplace(library, copy);
+    }
   }
   const std::string& first = failure.what[0];
   if (!IsVendorLibrary(first)) {

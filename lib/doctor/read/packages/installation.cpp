@@ -116,6 +116,14 @@ std::string Installation::WheelCopy(const std::string& name) const {
   return FirstFileIn(wheel_folders_, name);
 }
 
+std::string Installation::NumberedWheelCopy(const std::string& name) const {
+  for (const std::string& folder : wheel_folders_) {
+    const std::vector<std::string> found = Glob(folder, name + ".[0-9]*");
+    if (!found.empty()) return found[0];
+  }
+  return "";
+}
+
 Process Installation::NewProcess() {
   if (!started_) {
     const std::string& python = session_.Python().interpreter;

@@ -50,6 +50,8 @@ class Installation {
   std::string Module(const std::string& pattern) const { return path_.Find(pattern); }
   // The copy of the library `name` among NVIDIA's and AMD's wheels, or "".
   std::string WheelCopy(const std::string& name) const;
+  // The same for a name with no number: "libcudart.so" finds "libcudart.so.13".
+  std::string NumberedWheelCopy(const std::string& name) const;
   // A Python process that has imported nothing yet.
   Process NewProcess();
   // What a user imports: each outermost package among its files, and each module outside of those.

@@ -33,6 +33,8 @@ struct LoadFailure {
   bool is_preloaded = false;    // LD_PRELOAD supplied it.
   // For each missing library that is elsewhere on the machine, its folder.
   std::map<std::string, std::string> copies = {};
+  // For each missing name with no number, the numbered file that a wheel has in its place.
+  std::map<std::string, std::string> numbered_copies = {};
   std::string other_release = {};  // The system has the first of them, but with another number.
   std::optional<Version> toolkit_cuda = {};  // A toolkit has the first of them for this major.
   std::string cxx_abi = {};                  // Of `by`: "0" or "1", as _GLIBCXX_USE_CXX11_ABI.

@@ -62,6 +62,7 @@ void Fields(Each& each, LoadFailure& failure) {
   each.Detail("path_entry", failure.path_entry);
   each("preloaded", failure.is_preloaded);
   each.Detail("copies", failure.copies);
+  each.Detail("numbered_copies", failure.numbered_copies);
   each.Place("other_release", failure.other_release);
   each("toolkit_cuda", failure.toolkit_cuda);
   each("cxx_abi", failure.cxx_abi);
