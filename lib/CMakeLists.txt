@@ -48,8 +48,8 @@ isaprobe_part(doctor/read/frameworks SOURCES bitsandbytes.cpp cupy.cpp jax.cpp j
   xla_assembler.cpp)
 isaprobe_part(doctor/read/toolchains SOURCES candidates.cpp cuda.cpp hip.cpp recipe.cpp
   source_builds.cpp trials.cpp workbench.cpp)
-isaprobe_part(doctor/read/machines SOURCES image_contents.cpp in_image.cpp machines.cpp programs.cpp
-  read_environment.cpp)
+isaprobe_part(doctor/read/machines SOURCES image_command.cpp image_contents.cpp in_image.cpp
+  machines.cpp programs.cpp read_environment.cpp)
 isaprobe_part(doctor/judge/verdict SOURCES verdict.cpp)
 isaprobe_part(doctor/judge/pins SOURCES jax_wheels.cpp pins.cpp)
 isaprobe_part(doctor/judge/kernels SOURCES file_verdict.cpp kernels.cpp known_bugs.cpp loading.cpp

@@ -71,6 +71,7 @@ struct ImageRoot {
   std::map<std::string, std::string> variables = {};
   std::string working_folder = {};
   std::vector<std::string> command = {};     // Its entry point, then that one's arguments.
+  std::string user = {};                     // By name or number. Empty for root.
   std::shared_ptr<const void> scratch = {};  // A folder that was unpacked goes with the last copy.
 };
 

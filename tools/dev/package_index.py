@@ -72,6 +72,11 @@ def pythons_of(interpreter: str, abi: str, requires: str) -> set[int]:
     return {minor for minor in allowed if minor == first or (abi == "abi3" and minor > first)}
 
 
+def glibc_of(platform: str) -> int:
+    """The minor version. The tags from before this form are all for 2.17 or older."""
+    return int(platform.split("_")[2]) if platform.startswith("manylinux_") else 0
+
+
 def releases_of(name: str) -> list[Release]:
     """Oldest first, without those that are yanked or not final."""
     page = f"{os.environ.get('PIP_INDEX_URL', PyPI.simple_url).rstrip('/')}/{name}/"
@@ -92,9 +97,11 @@ def releases_of(name: str) -> list[Release]:
             url = urllib.parse.urljoin(page, file["url"])
             date = file.get("upload-time", "")
             release = Release(name, version, date, url, file["size"], tag.platform, set())
-            found.setdefault(version, release).pythons |= pythons_of(
-                tag.interpreter, tag.abi, file.get("requires-python") or ""
-            )
+            known = found.setdefault(version, release)
+            # An installer takes the wheel for the newest glibc. xgboost's other one has no kernels.
+            if glibc_of(tag.platform) > glibc_of(known.platform) and url != known.url:
+                found[version] = known = dataclasses.replace(release, pythons=known.pythons)
+            known.pythons |= pythons_of(tag.interpreter, tag.abi, file.get("requires-python") or "")
     return [found[version] for version in sorted(found) if found[version].pythons]
 
 

@@ -143,6 +143,9 @@ def test_a_lock_reads_the_same_however_it_is_saved(machine, write):
     ("text", "words"),
     [
         ("numpy==2.0\ntorch>=2\n", "uv pip compile"),
+        ('warp-lang==1.17.0; sys_platfrom=="linux"\n', "line 1"),
+        ("six==1.16.0\n - torch==2.16.0\n", "line 2"),
+        ("torch==2.16.0\ntorch==2.8.0\n", "both 2.16.0 and 2.8.0"),
         ('[project]\ndependencies = ["torch"]\n', "Lock it"),
         ('lock-version = "1.0"\n[[packages]\n', "line 2"),
     ],
@@ -167,3 +170,64 @@ def test_python_asks_both(machine, isaprobe):
     lock = machine.write("requirements.txt", "\n".join(chosen.requirements))
     assert isaprobe.doctor.check(prober, gpus=["T4@535"], lock=lock).passed
     assert not isaprobe.doctor.check(prober, gpus=["T4@470"], lock=lock).passed
+
+
+def test_each_wheel_of_a_package_with_kernels_was_read_with_them():
+    """A release may also have a wheel for an older glibc, with none."""
+    rows = [row for row in ROWS if row.get("project") in ("xgboost", "warp-lang", "cupy")]
+    assert rows and all(row.get("libraries") for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("asked", "chosen"),
+    [
+        ("jax[cuda]", "jax[cuda12]=="),
+        ("tensorflow[and_cuda]", "tensorflow[and-cuda]=="),
+        ("torch[opt-einsum]", "torch[opt-einsum]=="),
+        ("jaxlib", "jax[cuda12]=="),
+    ],
+)
+def test_extras_are_kept_or_completed(machine, asked, chosen):
+    assert chosen in machine.json("choose", asked, "--gpu=H100@570")["command"]
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("torch>=2,==2.8.0", 0),
+        ("torch==2.8.0\nnvidia-ml-py==11.450.51", 0),
+        ("-f https://example.org/whl/cu126/torch/\ntorch==2.8.0", 1),
+        ("torch==2.8.0\n-e git+https://example.org/a.git#egg=flash_attn", 3),
+        ("torch==2.8.0\n./flash_attn-2.8.3-cp312-cp312-linux_x86_64.whl", 3),
+        ("torch==2.8.0\ntorch-scatter==2.1.2+pt28cu126", 3),
+    ],
+)
+def test_no_line_of_a_requirements_file_is_passed_over(machine, text, status):
+    lock = machine.write("requirements.txt", text + "\nsetuptools==80.0\n")
+    machine.run("check", "--lock", lock, "--gpu=B200@580", status=status)
+
+
+def test_two_builds_with_the_same_files_do_not_pass(machine):
+    lock = machine.write("requirements.txt", "xgboost==3.0.5\nxgboost-cpu==3.0.5\n")
+    assert "same files" in machine.run("check", "--lock", lock, FLEET, status=3).stdout
+
+
+def test_a_workspace_is_judged_as_its_root_is_synced(machine):
+    text = as_uv_lock([("warp-lang", "1.20.1", "")])
+    member = text.replace('virtual = "."', 'editable = "gpu"')
+    root = '[[package]]\nname = "top"\nsource = { virtual = "." }\n'
+    group = '[manifest.dependency-groups]\ndev = [{ name = "warp-lang" }]\n'
+    no_project = "version = 1\n" + group + text[text.rindex("[[package]]") :]
+    for lock, status in (member, 1), (member + root, 3), (no_project, 1):
+        machine.run("check", "--lock", machine.write("uv.lock", lock), FLEET, status=status)
+
+
+def test_a_fix_for_a_lock_says_what_goes_and_which_python_it_needs(machine):
+    def remedy(text, gpu):
+        lock = machine.write("lock", text)
+        return machine.json("check", "--lock", lock, "--gpu", gpu, status=1)["errors"][0]["remedy"]
+
+    assert remedy("xgboost==3.5.0", "T4@535").startswith("Remove xgboost, require xgboost-cu12==")
+    wide = 'requires-python = ">=3.10"\n' + as_uv_lock([("torch", "2.6.0", "")])
+    machine.link("usr/bin/python3", "/usr/bin/python3")
+    assert "raise requires-python to >=3.11" in remedy(wide.replace("cp312", "cp311"), "B200@580")

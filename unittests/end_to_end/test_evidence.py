@@ -74,17 +74,19 @@ def add_helper(machine, source):
 
 
 def test_a_name_with_no_number_is_cured_by_a_link_to_the_wheels_file(machine):
-    source = 'void* dlopen(const char*, int); int PyInit__C() { return !dlopen("libcudnn.so", 2); }'
+    source = (
+        'void* dlopen(const char*, int); int PyInit__C() { return !dlopen("libcudart.so", 2); }'
+    )
     module = add_helper(machine, source)
-    cudnn = library(machine, f"{SITE}/nvidia/cudnn/lib/libcudnn.so.9")
-    list_files(add_metadata(machine, "nvidia-cudnn-cu12", "9.1.0.70"), cudnn)
+    runtime = library(machine, f"{SITE}/nvidia/cuda_runtime/lib/libcudart.so.12")
+    list_files(add_metadata(machine, "nvidia-cuda-runtime-cu12", "12.6.77"), runtime)
     call = [sys.executable, "-c", f"import ctypes; exit(ctypes.CDLL('{module}').PyInit__C())"]
-    run(*call, status=1)
     (doubt,) = machine.json("check", *HOPPER, status=3)["unknowns"]
     command, _, rest = doubt["remedy"].partition(", and add ")
     run("/bin/sh", "-c", command)
     machine.env["LD_LIBRARY_PATH"] = rest.removesuffix(" to LD_LIBRARY_PATH")
-    run(*call, env=machine.env)
+    loaded = run(*call, env=machine.env | {"LD_DEBUG": "libs"}).stderr
+    assert f"calling init: {runtime.with_suffix('')}" in loaded
     machine.run("check", *HOPPER)
 
 
@@ -328,3 +330,28 @@ def test_pins_that_no_release_meets_are_named(machine):
     add_metadata(machine, "b", "1.0", "base==3.0")
     (remedy,) = {error["remedy"] for error in errors(machine)}
     assert remedy.startswith("No release suits both a 1.0, which needs base==2.0, and b 1.0")
+
+
+@pytest.mark.parametrize(
+    ("names", "numpy", "status"),
+    [
+        (["numpy.core._multiarray_umath"], "2.0.2", 1),
+        (["numpy.core._multiarray_umath"], "1.26.4", 0),
+        (["numpy._core._multiarray_umath", "numpy.core._multiarray_umath"], "2.0.2", 0),
+    ],
+)
+def test_a_module_for_numpy_1_fails_beside_numpy_2(machine, names, numpy, status):
+    calls = "".join(f'PyCapsule_GetPointer("{name}");' for name in names)
+    source = f"int PyCapsule_GetPointer(const char*); int PyInit__C() {{ {calls} return 0; }}"
+    add_kernels(machine, "kern", source, init="from . import _C")
+    add_metadata(machine, "numpy", numpy)
+    said = machine.run("check", *HOPPER, status=status).stdout
+    assert ("'numpy<2'" in said) == bool(status)
+
+
+def test_an_empty_init_file_that_another_wheel_took_along_is_no_loss(machine):
+    metadata = add_kernels(machine)
+    list_files(metadata, *(machine.root / SITE / "kern").iterdir())
+    machine.path(f"{SITE}/kern/__init__.py").unlink()
+    run(sys.executable, "-B", "-c", "import kern", cwd=machine.root / SITE)
+    machine.run("check", *HOPPER)

@@ -9,7 +9,7 @@ import pytest
 
 from environments import SITE, add_metadata, add_package, add_torch, kernel_library, library
 from generated import Case, Tools
-from images import LIBRARIES, Image, add_system, ask
+from images import LIBRARIES, PYTHON, Image, add_system, ask
 from support import BUILD, CLI, SOURCE, codes, need, program, real, run
 
 SEEDS = int(os.environ.get("ISAPROBE_SEEDS", "96")) // 6
@@ -244,3 +244,94 @@ def test_a_program_outside_of_python_is_judged(machine, is_linked):
 def test_a_build_or_a_lock_is_not_judged_in_an_image(root):
     for flags in (["--build"], ["--lock", root.write("requirements.txt")]):
         assert codes(ask("check", root.root, HOPPER, *flags, status=2)["errors"]) == ["bad-option"]
+
+
+@pytest.fixture
+def two(root):
+    """Beside the sound /v, there is /opt/conda/envs/app, which has lost a library."""
+    shutil.copytree(root.root / "v", root.root / "opt/conda/envs/app", symlinks=True)
+    (root.root / "opt/conda/envs/app" / SITE[2:] / "nvidia/all/lib/libcudart.so.12").unlink()
+    root.write("opt/conda/envs/app/bin/serve", "#!/opt/conda/envs/app/bin/python\n").chmod(0o755)
+    root.link("usr/bin/serve", "/opt/conda/envs/app/bin/serve")
+    root.script("start.sh", "# python old.py\n. /opt/conda/envs/app/bin/activate\nexec python a.py")
+    return root
+
+
+def starting(*words):
+    return [f"--config.cmd={word}" for word in words]
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("python a.py", 0),
+        ("serve", 1),
+        ("/start.sh", 1),
+        ("conda run -n app python a.py", 1),
+        ("env PATH=/opt/conda/envs/app/bin python -m a", 1),
+        ("/usr/bin/python3 a.py", 3),
+        ("/usr/bin/python3", 0),
+    ],
+)
+def test_the_python_that_the_command_starts_is_judged(two, words, status):
+    ask("check", pack(two, *starting(*words.split()), PATH=PATH), HOPPER, status=status)
+
+
+def test_the_users_own_packages_and_those_beside_the_script_are_judged(root):
+    root.write("etc/passwd", "app:x:1000:1000::/home/app:/bin/sh\n")
+    site = f"home/app/.local/lib/{PYTHON.name}/site-packages"
+    for folder in site, "app":
+        kernel_library(root, f"{folder}/ops/_C.so", "70@12.6", "int PyInit__C;")
+        root.write(f"{folder}/ops/__init__.py")
+    ask("check", pack(root, PATH=PATH), HOPPER)
+    for flags, path in [
+        (["--config.user=1000"], "/usr/bin"),
+        (["--config.workingdir=/app", *starting("python", "main.py")], PATH),
+    ]:
+        found = ask("check", pack(root, *flags, PATH=path), HOPPER, status=1)["errors"]
+        assert codes(found) == ["no-kernels"]
+
+
+def test_an_environment_that_came_without_its_python_fails(root):
+    (root.root / "usr/bin" / PYTHON.name).unlink()
+    image = pack(root, *starting("python", "a.py"), PATH=PATH)
+    assert "/v/bin/python cannot start" in said(ask("check", image, HOPPER, status=1))
+
+
+def test_the_commands_program_is_judged_wherever_it_is(root):
+    runtime = library(root, "usr/local/cuda/lib64/libcudart.so.12", "int cudaMalloc;")
+    middle = library(root, "usr/local/lib/libback.so", "", runtime)
+    flags = [f"-Wl,-rpath,/usr/local/lib,-rpath-link,{runtime.parent},--no-as-needed", middle]
+    server = root.path("usr/share/app/server")
+    run(program("cc"), "-xc", "-", "-xnone", "-o", server, *flags, input="int main() {}")
+    start = "/usr/share/app/server"
+    assert "libcudart.so.12" in said(ask("check", pack(root, *starting(start)), HOPPER, status=1))
+    ask(
+        "check",
+        pack(root, *starting("env", "LD_LIBRARY_PATH=/usr/local/cuda/lib64", start)),
+        HOPPER,
+    )
+    root.write("etc/ld.so.conf.d/cuda.conf", "/usr/local/cuda/lib64 # the runtime\n")
+    ask("check", pack(root, *starting(start)), HOPPER)
+    (root.root / "lib64").unlink()
+    assert "cannot start" in said(ask("check", pack(root, *starting(start)), HOPPER, status=1))
+
+
+def test_settings_that_take_cuda_away_fail(root):
+    for capabilities, status in ("utility", 1), ("compute,utility", 0), ("all", 0):
+        image = pack(root, PATH=PATH, NVIDIA_DRIVER_CAPABILITIES=capabilities)
+        ask("check", image, HOPPER, status=status)
+    library(root, "opt/lib/libcuda.so.1")
+    image = pack(root, PATH=PATH, LD_LIBRARY_PATH="/opt/lib")
+    assert codes(ask("check", image, HOPPER, status=1)["errors"]) == ["driver-stub"]
+    kernel_library(root, "app/libk.so", "90@12.6")
+    shutil.rmtree(root.root / "v")
+    ask("check", pack(root), HOPPER)
+    ask("check", pack(root, CUDA_FORCE_PTX_JIT=1), HOPPER, status=1)
+
+
+def test_a_changed_config_is_refused(root):
+    image = pack(root, PATH=PATH, MARK="first")
+    for blob in image.glob("blobs/*/*"):
+        blob.write_bytes(blob.read_bytes().replace(b"MARK=first", b"MARK=other"))
+    assert "is damaged" in str(ask("check", image, HOPPER, status=2))

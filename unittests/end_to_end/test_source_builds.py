@@ -248,3 +248,59 @@ def test_a_setup_script_can_ask(machine, isaprobe):
     assert nvcc_builds(machine)
     with pytest.raises(isaprobe.Error, match="cannot build for sm_100"):
         doctor.export_variables(prober, gpus=["B200"], build=True)
+
+
+@pytest.mark.parametrize("targets", ["8.0", "sm_80", "80 90", "80-real;90", "all-major"])
+def test_cmakes_list_of_targets_is_read_as_cmake_reads_it(machine, targets):
+    use(machine, "nvcc-12.2")
+    machine.env["CUDAARCHS"] = targets
+    machine.run("check", "--build", A100, status=int(not cmake_builds(machine)))
+
+
+@pytest.mark.parametrize("targets", ["8.0; 9.0", "8.0;", "80", "8.0,9.0"])
+def test_torchs_list_of_targets_has_one_spelling(machine, targets):
+    add_torch(machine)
+    use(machine, "nvcc-12.2")
+    machine.env["TORCH_CUDA_ARCH_LIST"] = targets
+    assert "must be spelt" in failure(machine)["message"]
+
+
+def test_cmake_does_not_read_cuda_home(machine):
+    machine.env |= {"PATH": "/usr/bin:/bin", "CUDA_HOME": real("nvcc-12.2"), "CUDAARCHS": "80"}
+    assert not cmake_builds(machine) and failure(machine)["code"] == "no-compiler"
+    apply_env(machine, A100)
+    assert cmake_builds(machine)
+
+
+def test_a_link_to_nvcc_gives_way_to_its_toolkit(machine):
+    link = machine.link("links/bin/nvcc", real("nvcc-12.2/bin/nvcc").resolve())
+    machine.env["PATH"] = f"{link.parent}:/usr/bin:/bin"
+    assert not nvcc_builds(machine) and "env --build" in failure(machine)["remedy"]
+    apply_env(machine, A100)
+    assert nvcc_builds(machine)
+
+
+def test_a_host_compiler_in_cmakes_flags_is_replaced(machine):
+    use(machine, "nvcc-12.2")
+    machine.env["CUDAFLAGS"] = f"-ccbin {program('clang++-22')}"
+    assert not cmake_builds(machine) and failure(machine)["code"] == "host-compiler"
+    apply_env(machine, A100)
+    assert cmake_builds(machine)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("CPLUS_INCLUDE_PATH", "/usr/include"), ("NVCC_APPEND_FLAGS", "-std=c++23")]
+)
+def test_a_variable_that_breaks_the_build_is_named(machine, name, value):
+    use(machine, "nvcc-12.2")
+    machine.env[name] = value
+    assert not nvcc_builds(machine) and f"without {name}" in failure(machine)["remedy"]
+    del machine.env[name]
+    assert nvcc_builds(machine)
+
+
+def test_verify_fails_a_build_that_the_named_driver_cannot_load(machine):
+    use(machine, "nvcc-12.2")
+    assert "does not load" in flat(
+        machine.run("verify", "--build", "--gpu=T4@470", status=1).stdout
+    )

@@ -17,6 +17,7 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/image_scope.h"
 #include "lib/core/system/process.h"
 
 namespace isaprobe::internal {
@@ -71,6 +72,8 @@ LibrarySearch::LibrarySearch(Search& search, Relative relative)
       has_relative_entry_ |= !entry.empty();
     }
   }
+  // NVIDIA's container runtime runs ldconfig before it starts an image. Nothing does so for AMD.
+  if (IsInImage() && Glob("/opt", "rocm*").empty()) uncached_ = FoldersOfLdconfig();
   preloads_ = SplitOn(search.Variable("LD_PRELOAD").value_or(""), " :");
   for (const std::string& path :
        SplitOn(ReadFile(search.System("/etc/ld.so.preload")).value_or(""), " :\t\n")) {
@@ -140,6 +143,7 @@ std::string LibrarySearch::FindInSystem(const std::string& name, const std::stri
   for (const std::string& folder : DefaultFolders(machine)) {
     paths.push_back(JoinPath(JoinPath(root, folder), name));
   }
+  for (const std::string& folder : uncached_) paths.push_back(JoinPath(folder, name));
   const auto found =
       absl::c_find_if(paths, [&](const std::string& path) { return Fits(path, machine); });
   return found != paths.end() ? *found : "";
@@ -197,6 +201,20 @@ std::string MissingLibraryOf(const std::string& program, Search& search) {
     }
   }
   return "";
+}
+
+std::vector<std::string> FoldersOfLdconfig() {
+  std::vector<std::string> files = Glob("/etc/ld.so.conf.d", "*.conf");
+  absl::c_sort(files);
+  files.emplace_back("/etc/ld.so.conf");
+  std::vector<std::string> folders;
+  for (const std::string& file : files) {
+    for (const std::string& line : SplitOn(ReadFile(file).value_or(""), "\r\n")) {
+      const std::string folder(absl::StripAsciiWhitespace(line.substr(0, line.find('#'))));
+      if (absl::StartsWith(folder, "/")) folders.push_back(folder);
+    }
+  }
+  return folders;
 }
 
 std::string FirstFileIn(const std::vector<std::string>& folders, const std::string& name) {

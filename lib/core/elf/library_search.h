@@ -57,6 +57,7 @@ class LibrarySearch {
 
   Search& search_;
   std::vector<std::string> variable_;
+  std::vector<std::string> uncached_;  // Folders that the cache will cover once an image starts.
   const bool follows_relative_;
   bool has_relative_entry_ = false;
   std::vector<std::string> preloads_;
@@ -67,6 +68,9 @@ class LibrarySearch {
 
 // Why the loader would not start `program`, as in "needs libxml2.so.2, which ...", or "".
 std::string MissingLibraryOf(const std::string& program, Search& search);
+
+// Those that /etc/ld.so.conf.d and /etc/ld.so.conf list.
+std::vector<std::string> FoldersOfLdconfig();
 
 // The first of `folders` that has the file `name`, joined to it, or "".
 std::string FirstFileIn(const std::vector<std::string>& folders, const std::string& name);

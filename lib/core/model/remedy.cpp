@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "lib/core/support/shell.h"
 #include "lib/core/support/strings.h"
+#include "lib/core/support/unicode.h"
 
 namespace isaprobe::internal {
 namespace {
@@ -83,7 +84,20 @@ std::string WordUse(const ControlNames& names, const std::string& value, Audienc
                                     : absl::StrCat(names.python, "\"", value, "\"");
 }
 
+std::string WordEdit(const Install& install) {
+  std::vector<std::string> specs;
+  for (const auto& [name, range, extra] : install.items) {
+    specs.push_back(absl::StrCat(name, extra.empty() ? "" : absl::StrCat("[", extra, "]"), range));
+  }
+  std::string text = install.removed.empty() ? "" : "Remove " + absl::StrJoin(install.removed, " ");
+  if (!specs.empty()) {
+    absl::StrAppend(&text, text.empty() ? "Require " : ", require ", absl::StrJoin(specs, " "));
+  }
+  return Printable(text + ", and lock again");
+}
+
 std::string WordInstall(const Install& install) {
+  if (install.installer == Install::With::kLock) return WordEdit(install);
   // Indexed by Install::With and Install::How.
   constexpr const char* kRemove[] = {"pip uninstall -y", "conda remove", "uv pip uninstall"};
   constexpr const char* kAdd[] = {"pip install", "conda install -c conda-forge", "uv pip install"};

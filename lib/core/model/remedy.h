@@ -63,7 +63,7 @@ struct Use {
 
 // A change to the installed packages, which is worded as one command.
 struct Install {
-  enum class With { kPip, kConda, kUv };
+  enum class With { kPip, kConda, kUv, kLock };  // The last is an edit of a project's requirements.
   enum class How { kPlain, kUpgrade, kReinstall, kReinstallAlone };
   struct Item {
     std::string name;

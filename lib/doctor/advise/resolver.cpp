@@ -14,7 +14,6 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
 #include "lib/core/model/codes.h"
 #include "lib/core/model/finding.h"
@@ -164,7 +163,9 @@ class Resolver {
     // A user who names a project, such as "xgboost", takes any of its packages.
     const bool takes_any = need.name.empty() || (demand.by.empty() && need.name == demand.project);
     const bool has_extra =
-        !demand.by.empty() || need.extras.empty() || absl::StrJoin(need.extras, ",") == pick.extra;
+        !demand.by.empty() || absl::c_all_of(need.extras, [&](const std::string& extra) {
+          return Contains(SplitOn(pick.extra, ","), extra);
+        });
     return (takes_any || need.name == pick.name()) && has_extra && need.Accepts(pick.version());
   }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "isaprobe/version.h"
@@ -78,12 +79,9 @@ std::string IndexOf(const Resolution& resolution) {
 }
 
 Remedy BareCommandFor(const Resolution& resolution, const Environment& environment) {
-  if (!environment.lock.empty()) {
-    return Printable(absl::StrCat("Require ", absl::StrJoin(RequirementsFor(resolution), " "),
-                                  ", and lock again"));
-  }
   Remedy command = InstallFor(resolution);
   SpeakInstaller(environment, command);
+  if (!environment.lock.empty()) return command;
   const std::string index = IndexOf(resolution);
   if (IsPytorchs(index)) {
     if (command.Installs()[0].installer == Install::With::kUv) {
@@ -110,6 +108,18 @@ std::vector<std::string> FurtherSteps(const Resolution& resolution,
     steps.push_back(pick.name() +
                     " does not look in NVIDIA's wheels, so also add each "
                     "site-packages/nvidia/*/lib to LD_LIBRARY_PATH");
+  }
+  // A locker must find builds for every Python that the project takes.
+  if (environment.oldest_python) {
+    Version oldest = *environment.oldest_python;
+    const auto installs = [&](const Pick& pick) {
+      return pick.entry == nullptr || pick.entry->InstallsOn(oldest);
+    };
+    while (oldest < environment.markers.python && !absl::c_all_of(resolution.picks, installs))
+      ++oldest.minor;
+    if (oldest != environment.oldest_python) {
+      steps.push_back(absl::StrCat("First raise requires-python to >=", oldest.ToString()));
+    }
   }
   // A new Triton was tried with its own ptxas.
   const Package* triton = environment.Find("triton");

@@ -215,6 +215,19 @@ ToolchainChoice ToolchainChooser::Choose(Vendor vendor) {
   return nearest ? *std::move(nearest) : Try(vendor, lists);
 }
 
+std::optional<SourceBuild> ToolchainChooser::WithoutAVariable(Vendor vendor) {
+  for (const char* name :
+       {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUDAFLAGS", "HIPFLAGS",
+        "HIPCC_COMPILE_FLAGS_APPEND", "CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {
+    if (session_.search().Variable(name).value_or("").empty()) continue;
+    ToolchainChoice choice = Try(vendor, {{name, ""}});
+    if (!choice.verdict.HasNoObjection()) continue;
+    choice.builds[0].unset_variable = name;
+    return choice.builds[0];
+  }
+  return std::nullopt;
+}
+
 std::vector<Vendor> VendorsToBuildFor(Session& session, const std::vector<Machine>& machines) {
   std::vector<Vendor> vendors;
   for (const Machine& machine : machines) {
@@ -246,7 +259,11 @@ void AddSourceBuilds(Session& session, const std::vector<Vendor>& asked,
     }
     if (chooser.Judge(builds).failures.empty()) continue;
     const ToolchainChoice choice = chooser.Choose(vendor);
-    if (choice.verdict.HasNoObjection()) working.push_back(choice.builds[0]);
+    if (choice.verdict.HasNoObjection()) {
+      working.push_back(choice.builds[0]);
+    } else if (std::optional<SourceBuild> build = chooser.WithoutAVariable(vendor)) {
+      working.push_back(*std::move(build));
+    }
   }
   for (Machine& machine : machines) {
     machine.builds = usual;

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "lib/core/model/gpu.h"
@@ -35,6 +36,8 @@ class ToolchainChooser {
   // Of the toolchain, and for every GPU.
   Verdict Judge(const std::vector<SourceBuild>& builds) const;
   ToolchainChoice Choose(Vendor vendor);
+  // The build with the tools in use, if it works once one variable of flags or folders is left out.
+  std::optional<SourceBuild> WithoutAVariable(Vendor vendor);
 
  private:
   ToolchainChoice Try(Vendor vendor, Variables variables);

@@ -257,7 +257,9 @@ class Investigation {
 
   // Other compilers than nvcc and hipcc have some of the same errors.
   bool IsOfABuild() const {
-    return FindPhrase(plain_, "nvcc|hipcc|clang|cpp_extension|cmake|tmpxft|ninja|building wheel")
+    return FindPhrase(
+               plain_,
+               "nvcc|hipcc|clang|cpp_extension|cmake|tmpxft|ninja|building wheel|ptxas: not found")
         .has_value();
   }
 
@@ -364,8 +366,13 @@ class Investigation {
       const bool is_linked = is_of_gpus || pasted_ || Nearness(fault) > 0 || SharesAName(fault);
       return fault.is_certain && is_linked ? std::optional(0) : std::nullopt;
     });
-    std::optional<Finding> cause =
-        FindPhrase(plain_, "nvcc|hipcc|cpp_extension") ? BuildFault({}, gpus_) : std::nullopt;
+    // NVIDIA's wheel cuda_nvcc stands in tracebacks that have nothing to do with a build.
+    const bool is_of_build =
+        FirstGroup(
+            plain_,
+            R"(((?:^|[^_-])nvcc|hipcc|cpp_extension|cudafe|fatbinary|nvlink|link\.stub|\.cu\b|cmake_cuda|cuda_architectures))")
+            .has_value();
+    std::optional<Finding> cause = is_of_build ? BuildFault({}, gpus_) : std::nullopt;
     if (!cause && best != nullptr) cause = best->finding;
     if (!cause) {
       return {Code::kUnknownError,

@@ -73,7 +73,7 @@ constexpr KnownError kKnownErrors[] = {
     {Code::kToolNotFound,
      "cannot find ptxas|invoke ptxas|launch ptxas|suitable version of ptxas|no ptx compilation "
      "provider|ptxas: not found|ptxas: command not found",
-     "no-assembler", NoPtxas},
+     "build:no-compiler no-assembler", NoPtxas},
     {Code::kToolNotFound,
      "cuda_home environment variable is not set|nvcc: not found|nvcc: command not "
      "found|cuda/bin/nvcc: no such file|directory: '/usr/local/cuda/bin/nvcc'|directory: "
@@ -132,7 +132,7 @@ constexpr KnownError kKnownErrors[] = {
      "source file \"vector_types.h|source file \"cuda|cuda_runtime.h: no such|cuda_runtime_api.h: "
      "no such|cuda_fp16.h: no such|nv/target: no such|thrust/complex.h: no such|cusparse.h: no "
      "such|cublas_v2.h: no such|cusolverdn.h: no such|hip_runtime.h' file not found",
-     "build:header-missing", nullptr,
+     "build:header-missing header-missing", nullptr,
      "the compiler did not find CUDA's headers, which NVRTC and nvcc's wheels do not have",
      "Install nvidia-cuda-runtime-cu12, or for CUDA 13 nvidia-cuda-runtime; or set CUDA_PATH and "
      "CUDA_HOME to a whole toolkit"},
@@ -146,12 +146,16 @@ constexpr KnownError kKnownErrors[] = {
      "Triton found no C compiler for its launcher", "Put gcc or clang on PATH, or set CC"},
     {Code::kHostCompiler, "failed to find c++ compiler", "", nullptr,
      "Triton found no C++ compiler", "Put g++ or clang++ on PATH, or set CXX"},
-    {Code::kHostCompiler, "python.h: no such file|'python.h' file not found", "", nullptr,
-     "Python's headers are missing, which Triton's launcher and extensions need",
+    {Code::kHostCompiler, "python.h: no such file|'python.h' file not found", "header-missing",
+     nullptr, "Python's headers are missing, which Triton's launcher and extensions need",
      "Install this Python's development package, such as python3-dev"},
     {Code::kHostCompiler, "cannot find -lcuda|libcuda.so cannot found", "host-compiler driver-stub",
      nullptr, "the linker found no libcuda.so, which some containers have only as libcuda.so.1",
      "Link that name to libcuda.so.1; for Triton, set TRITON_LIBCUDA_PATH to its folder"},
+    {Code::kLibraryNotLoaded,
+     "compiled using numpy 1.x|_array_api not found|numpy.core.multiarray failed to import",
+     "pin-unmet", nullptr, "a compiled module is built for NumPy 1, and NumPy 2 is installed",
+     "Install 'numpy<2', or a newer release of that module"},
     {Code::kSourcesOutOfStep,
      "in namespace 'mlir|in namespace 'llvm|in 'mlir::|in 'llvm::|is not a member of 'mlir|is not "
      "a member of 'llvm",

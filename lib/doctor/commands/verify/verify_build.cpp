@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -20,6 +21,7 @@
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/unicode.h"
 #include "lib/doctor/commands/verify/verify_framework.h"
+#include "lib/doctor/judge/evaluate/source_builds.h"
 #include "lib/doctor/read/machines/machines.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/records/builders.h"
@@ -28,6 +30,7 @@
 #include "lib/doctor/read/records/picked_tool.h"
 #include "lib/doctor/read/records/source_build.h"
 #include "lib/doctor/read/toolchains/recipe.h"
+#include "lib/doctor/read/toolchains/source_builds.h"
 #include "lib/doctor/read/toolchains/workbench.h"
 
 namespace isaprobe::internal {
@@ -154,16 +157,24 @@ absl::StatusOr<doctor::Verifications> VerifyBuild(Session& session, const doctor
   Installation installation(session, session.search());
   const absl::Status no_plan = absl::FailedPreconditionError("a build from source has no plan");
   doctor::Verifications verifications;
-  std::set<Gpu> seen;
+  std::set<std::pair<Gpu, std::optional<Version>>> seen;
+  const BuildsJudge judge(machines);
   for (const Machine& machine : machines) {
     for (const Gpu& gpu : machine.gpus) {
-      if (!seen.insert(gpu).second) continue;
+      if (!seen.emplace(gpu, machine.RuntimeOf(gpu)).second) continue;
       const Framework* torch = TorchFor(gpu.vendor(), machine.environment->frameworks);
       const Builder& builder = *UsualBuilders(gpu.vendor(), session.search(), torch)[0];
       const Recipe recipe = RecipeOf(builder, gpu.vendor(), installation, session.search(), torch);
       verifications.each.push_back({{gpu.Name(), no_plan},
                                     BuildProgram(session, recipe, gpu, options.run),
                                     recipe.build.compiler.kind});
+      // A driver that is only named cannot be tried.
+      const SourceBuild build = ReadSourceBuild(builder, gpu.vendor(), installation,
+                                                session.search(), machine.environment->frameworks);
+      for (const Finding& failure : judge.On(machine, build, gpu).failures) {
+        if (failure.code != Code::kDriverTooOld && failure.code != Code::kRuntimeTooOld) continue;
+        verifications.each.back().steps.push_back({"load", Result::kFailed, failure.message});
+      }
       if (torch == nullptr) continue;
       verifications.each.push_back(
           {{gpu.Name(), no_plan}, TryInPython(session, kExtension, gpu, options.run), torch->name});

@@ -26,6 +26,7 @@
 #include "lib/core/support/containers.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
+#include "lib/core/system/programs.h"
 #include "lib/doctor/judge/builds/fixes.h"
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/judge/verdict/verdict.h"
@@ -40,7 +41,9 @@ namespace {
 using Kind = BuildError::Kind;
 
 std::string LabelOf(const HostCompiler& compiler) {
-  return absl::StrCat(compiler.name, " ", compiler.version.ToString(), " (", compiler.path, ")");
+  if (compiler.name.empty()) return "its host compiler";
+  return absl::StrCat(compiler.name, " ", compiler.version.ToString(),
+                      compiler.path.empty() ? "" : absl::StrCat(" (", compiler.path, ")"));
 }
 
 std::string Product(const SourceBuild& build) {
@@ -123,6 +126,12 @@ std::pair<Code, std::string> CauseOfError(const SourceBuild& build) {
 std::string NoCompiler(const SourceBuild& build) {
   const PickedTool& tool = build.compiler;
   if (!tool.problem.empty()) return tool.problem;
+  if (!tool.steered && !tool.path.empty()) {
+    return absl::StrCat("the nvcc on PATH leads torch to ", tool.path, ", where there is none");
+  }
+  if (!tool.steered && build.builder == kCmakeBuilder.name && !build.is_hip) {
+    return "no nvcc is on PATH, and neither CUDACXX nor CUDA_PATH names one";
+  }
   return tool.steered ? absl::StrCat(tool.variable, " leads to ", tool.path, ", where there is no ",
                                      tool.kind)
                       : absl::StrCat("no ", tool.kind, " is on PATH, or where ",
@@ -146,7 +155,12 @@ void JudgeHostCompilers(const SourceBuild& build, const Destinations& destinatio
                 HostFix(build, 0, destinations)));
   }
   const int refused = build.torch ? build.torch->first_refused_cxx : 0;
-  if (refused > 0 && build.cxx.version.major >= refused) {
+  if (refused > 0 && absl::EndsWith(build.cxx.path, "ccache")) {
+    verdict.failures.push_back(
+        Failure(build, Code::kHostCompiler,
+                "torch takes the first word of CXX for the compiler, and that is " + build.cxx.path,
+                ChooseAgain(destinations)));
+  } else if (refused > 0 && build.cxx.version.major >= refused) {
     verdict.failures.push_back(
         Failure(build, Code::kHostCompiler,
                 absl::StrCat("beside ", ToolLabel(build.compiler),
@@ -178,6 +192,15 @@ void JudgeAbsentHeaders(const SourceBuild& build, const Destinations& destinatio
                     ", which many sources include"),
        Remedy("If pip or conda has installed them, ", ChooseAgain(destinations))
            .AddSentence(HeaderFix(build, others[0], destinations))});
+}
+
+// Each builder has its own spelling, and stops at any other. Names such as Hopper are torch's.
+bool IsWellSpelt(const SourceBuild& build, const std::string& word) {
+  if (build.is_hip) return true;
+  return FirstGroup(word, build.targets_variable == "CUDAARCHS"
+                              ? R"(^(\d+[af]?(?:-real|-virtual)?|(?i:off|false|no))$)"
+                              : R"(^(\d+\.\d[af]?(?:\+PTX)?|[A-Z][a-z]{3,}(?:\+Te[a-z]+)?)$)")
+      .has_value();
 }
 
 // The code that one entry of a list of targets stands for. Nothing if we do not know the word.
@@ -265,6 +288,14 @@ Verdict JudgeToolchain(const SourceBuild& build, const Destinations& destination
          {"Try again, with a longer ", Use{Control::kTimeout}}});
     return verdict;
   }
+  if (!build.compiler.Usable() && build.host.name == "clang") {
+    verdict.unknowns.push_back(
+        {Code::kNotExamined,
+         Printable(absl::StrCat(Product(build), " is built by the clang in ", build.compiler.path,
+                                ", and only nvcc is judged")),
+         "Configure the project, which tries it"});
+    return verdict;
+  }
   if (!build.compiler.Usable()) {
     verdict.failures.push_back(
         Failure(build, Code::kNoCompiler, NoCompiler(build), ToolkitFix(build, destinations)));
@@ -282,6 +313,15 @@ Verdict JudgeToolchain(const SourceBuild& build, const Destinations& destination
     return verdict;
   }
   for (const std::string& word : build.targets) {
+    if (!IsWellSpelt(build, word)) {
+      verdict.failures.push_back(
+          Failure(build, Code::kToolUnfit,
+                  absl::StrCat(build.targets_variable, " has the entry ", Quoted(word),
+                               ", but must be spelt as in ",
+                               build.targets_variable == "CUDAARCHS" ? "80;90" : "8.0;9.0+PTX"),
+                  ChooseAgain(destinations)));
+      return verdict;
+    }
     const std::optional<Container> code = CodeOf(build, word);
     if (std::optional<Finding> refusal =
             code ? RefusalOfTarget(build, code->front(), destinations) : std::nullopt) {
@@ -308,7 +348,8 @@ Verdict JudgeToolchain(const SourceBuild& build, const Destinations& destination
 Verdict JudgeBuildFor(const SourceBuild& build, const Loader& loader,
                       const Destinations& destinations) {
   Verdict verdict;
-  if (!build.compiler.Usable()) return verdict;
+  const auto is_well_spelt = [&](const std::string& word) { return IsWellSpelt(build, word); };
+  if (!build.compiler.Usable() || !absl::c_all_of(build.targets, is_well_spelt)) return verdict;
   Container result;
   for (const std::string& word :
        build.targets.empty() ? std::vector{DefaultTarget(build, loader.gpu)} : build.targets) {

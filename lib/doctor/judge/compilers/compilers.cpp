@@ -96,6 +96,17 @@ void JudgeAnywhere(const Machine& machine, const Framework& framework, Verdict& 
                                 absl::StrCat("the version of ", framework.name, " cannot be read"),
                                 absl::StrCat("Reinstall ", framework.name)});
   }
+  if (const std::string& header = framework.missing_header; !header.empty()) {
+    const Version cuda = framework.tools.empty() ? Version{} : framework.tools[0].version;
+    verdict.failures.push_back(
+        {Code::kHeaderMissing,
+         absl::StrCat(framework.Label(), " can compile nothing without ", header,
+                      ", which is not installed"),
+         header == "Python.h"
+             ? "Install this Python's development package, such as python3-dev"
+             : InstallLibrary("libcudart", cuda.major,
+                              absl::StrCat("==", cuda.major, ".", cuda.minor, ".*"))});
+  }
   const RulesRow* rules = RulesOf(framework);
   if (rules != nullptr && rules->anywhere != nullptr) rules->anywhere(machine, framework, verdict);
 }

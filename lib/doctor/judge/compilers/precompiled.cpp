@@ -1,8 +1,10 @@
 // PyTorch and TensorFlow, whose kernels come compiled for one CUDA or ROCm release.
 
 #include "isaprobe/version.h"
+#include "lib/core/model/codes.h"
 #include "lib/core/model/gpu.h"
 #include "lib/doctor/judge/compilers/judgement.h"
+#include "lib/doctor/read/records/catalog.h"
 #include "lib/doctor/read/records/environment.h"
 #include "lib/doctor/read/records/framework.h"
 
@@ -32,7 +34,11 @@ void JudgeTensorflow(Judgement& judgement) {
     return judgement.CannotJudge(
         "does not say which CUDA it is built for, or names one that we do not know");
   }
-  judgement.CheckDriverFor(tensorflow.runtime.value_or(Version{}));
+  const Version cuda = tensorflow.runtime.value_or(Version{});
+  if (judgement.CheckDriverFor(cuda) && tensorflow.lacks_libdevice) {
+    judgement.Fail(Code::kNoLibdevice, "finds no libdevice, without which Keras cannot train",
+                   InstallLibrary("libnvvm", cuda.major));
+  }
 }
 
 }  // namespace isaprobe::internal

@@ -51,7 +51,7 @@ Market MarketOf(const std::string& product, SmTarget sm) {
                           [&](const std::string& word) { return MatchesAny(word, patterns); });
   };
   if (says("geforce gtx* titan* [1-5][06][5-9]0 rtx[2-5]0[5-9]0*")) return Market::kConsumer;
-  if (says("quadro rtx*")) return Market::kWorkstation;
+  if (says("quadro rtx* a[2456]000 a[45]500")) return Market::kWorkstation;
   constexpr int kOnlyForDataCentres[] = {60, 70, 80, 90, 100, 103};
   const bool is_one = says("tesla m4 m40 m60 p4 p40 t4 t4g a2 a10 a10g a16 a40 l2 l4 l20 l40 l40s");
   return is_one || Contains(kOnlyForDataCentres, sm.number) ? Market::kDataCentre
@@ -129,7 +129,16 @@ class ContainerJudge {
             {Code::kDriverStub,
              Printable(image_.own_driver) +
                  " is the link-time stub, and the image puts it before the machine's driver",
-             "Take the stubs folder out of its LD_LIBRARY_PATH and ld.so.conf"});
+             "Delete it, or take its folder out of the image's LD_LIBRARY_PATH and ld.so.conf"});
+      }
+      const std::vector<std::string> capabilities = SplitList(image_.capabilities);
+      if (!capabilities.empty() && !Contains(capabilities, "compute") &&
+          !Contains(capabilities, "all")) {
+        Add(Grade::kFail, gpu,
+            {Code::kSwitchedOff,
+             absl::StrCat("the image's NVIDIA_DRIVER_CAPABILITIES is ", Quoted(image_.capabilities),
+                          ", so NVIDIA's container runtime gives it no CUDA"),
+             "Add compute to it"});
       }
       if (!driver_.cuda || releases_.empty()) continue;
       std::set<Market> markets;
@@ -270,6 +279,14 @@ void JudgeContainer(JudgedMachine& result) {
                                                     ", but the machine is ", cpu)),
                              Printable("Build it for " + cpu)}});
   }
+  for (const auto& [user, interpreter] : image->lost_interpreters) {
+    // An image with no command may be only a source for COPY --from.
+    result.lines.push_back(
+        {image->has_command ? Grade::kFail : Grade::kWarn,
+         {Code::kLibraryMissing,
+          Printable(absl::StrCat(user, " cannot start, since the image lacks ", interpreter)),
+          "Copy that into the image too, or use the base on which it was made"}});
+  }
   ContainerJudge(result).Run();
 }
 
@@ -281,8 +298,8 @@ void NoteWhatWasJudged(JudgedMachine& result) {
         {Grade::kUnknown,
          {Code::kNotExamined,
           name + " has no package or program with GPU code, so nothing was judged",
-          {"If it is packed, name it with ", Use{Control::kImage},
-           "; if its environment was missed, with ", Use{Control::kPython}}}});
+          {"If its environment was missed, name it with ", Use{Control::kPython},
+           ". A sysroot that is still packed needs ", Use{Control::kImage}}}});
   } else if (!image.python.empty()) {
     result.lines.push_back(
         {Grade::kPass,
@@ -292,6 +309,15 @@ void NoteWhatWasJudged(JudgedMachine& result) {
               image.was_searched
                   ? "; it was found by searching, as the image chooses none with GPU packages"
                   : "")}});
+  }
+  if (!image.idle_python.empty() && !result.judged.empty()) {
+    result.lines.push_back(
+        {Grade::kUnknown,
+         {Code::kNotExamined,
+          absl::StrCat("the image's command starts ", Printable(image.idle_python),
+                       ", which has no GPU packages"),
+          {"Start the environment that has them, or name the one that you run with ",
+           Use{Control::kPython}}}});
   }
   for (const std::string& python : image.unread_pythons) {
     result.lines.push_back({Grade::kUnknown,

@@ -33,8 +33,11 @@ Verdict BuildsJudge::Finished(Verdict verdict, const Machine& machine,
     if (working.vendor() != build.vendor()) continue;
     working.compiler.steered = false;
     const std::string fix =
-        absl::StrCat("It builds with ", ToolchainLabel(working),
-                     ". To use those: ", ChooseAgain(destinations_.at(build.vendor())));
+        !working.unset_variable.empty()
+            ? absl::StrCat("It builds without ", working.unset_variable,
+                           ", so correct or unset that")
+            : absl::StrCat("It builds with ", ToolchainLabel(working),
+                           ". To use those: ", ChooseAgain(destinations_.at(build.vendor())));
     for (Finding& failure : verdict.failures) failure.remedy = fix;
   }
   if (build.is_needed) return verdict;

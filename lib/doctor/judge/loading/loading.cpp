@@ -131,21 +131,39 @@ class Company {
   bool module_loads_ = false;
 };
 
-// The packages that came with one that has kernels of its own, and that no package imports as it
-// starts. vLLM brings a dozen such, each for one of its options.
+// The packages with no kernels that came with one that has some, and that only such helpers import
+// as they start. vLLM brings a dozen, each for one of its options.
 std::set<std::string> Accessories(const Environment& environment) {
+  const auto is_main = [](const Package& package) {
+    return absl::c_any_of(package.libraries, [](const Library& each) { return each.has_kernels; });
+  };
   std::set<std::string> names;
+  std::vector<const Package*> pending;
   for (const Package& package : environment.packages) {
-    if (FrameworkOfPackage(package.name) != nullptr ||
-        absl::c_none_of(package.libraries, [](const Library& each) { return each.has_kernels; })) {
-      continue;
-    }
+    if (is_main(package) && FrameworkOfPackage(package.name) == nullptr)
+      pending.push_back(&package);
+  }
+  while (!pending.empty()) {
+    const Package& package = *pending.back();
+    pending.pop_back();
     for (const Requirement& need : package.requirements) {
-      if (need.AppliesTo(environment.markers)) names.insert(need.name);
+      const Package* other =
+          need.AppliesTo(environment.markers) ? environment.Find(need.name) : nullptr;
+      if (other != nullptr && !is_main(*other) && FrameworkOfPackage(other->name) == nullptr &&
+          names.insert(other->name).second) {
+        pending.push_back(other);
+      }
     }
   }
   for (const Package& package : environment.packages) {
-    for (const std::string& name : package.hosts) names.erase(name);
+    if (names.count(package.name) == 0) pending.push_back(&package);
+  }
+  while (!pending.empty()) {
+    const Package& package = *pending.back();
+    pending.pop_back();
+    for (const std::string& name : package.hosts) {
+      if (names.erase(name) > 0) pending.push_back(environment.Find(name));
+    }
   }
   return names;
 }
@@ -194,6 +212,7 @@ class LoadingJudge {
                   {module}},
                  verdict);
     }
+    JudgeNumpy(package, verdict);
     const Company company(package, ImporterOf(package).host, accessories_.count(package.name) > 0);
     for (const Library& library : package.libraries) {
       JudgeLibrary(package, company, library, examined);
@@ -265,6 +284,19 @@ class LoadingJudge {
     } else {
       AddFailure(why, verdict);
     }
+  }
+
+  static void JudgeNumpy(const Package& package, Verdict& verdict) {
+    if (package.numpy_1_module.empty()) return;
+    Finding finding{Code::kPinUnmet,
+                    absl::StrCat(package.Label(),
+                                 package.needs_numpy_1 ? " cannot be imported: "
+                                                       : " may fail on NumPy's arrays: ",
+                                 Printable(BaseName(package.numpy_1_module)),
+                                 " is built for NumPy 1, and NumPy 2 is installed"),
+                    PipInstall("numpy", "<2")};
+    finding.is_settled = true;
+    (package.needs_numpy_1 ? verdict.failures : verdict.warnings).push_back(std::move(finding));
   }
 
   static void JudgeChosenBuild(const Package& package, Verdict& verdict) {

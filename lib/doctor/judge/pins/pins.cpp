@@ -297,7 +297,9 @@ void JudgeDemands(const Environment& environment, const Framework& framework, Ve
                    PipInstall(need.name, need.range)};
   };
   if (const Requirement& need = framework.cudnn_need;
-      framework.cudnn && !need.Accepts(framework.cudnn->ToString())) {
+      // A wheel's version has a fourth number, which the library's lacks.
+      framework.cudnn && !need.Accepts(framework.cudnn->ToString()) &&
+      !need.Accepts(framework.cudnn->ToString() + ".9999")) {
     verdict.failures.push_back(unmet(need,
                                      absl::StrCat(", but loads cuDNN ", framework.cudnn->ToString(),
                                                   " from ", framework.cudnn_path),

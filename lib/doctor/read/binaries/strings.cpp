@@ -70,4 +70,19 @@ TellingStrings ReadTellingStrings(const std::string& path) {
   return told;
 }
 
+OldNumpy ReadOldNumpy(const std::string& path) {
+  const absl::StatusOr<std::unique_ptr<MappedFile>> file = MappedFile::Open(path);
+  if (!file.ok()) return OldNumpy::kNo;
+  bool knows_new_name = false;
+  OldNumpy use = OldNumpy::kNo;
+  ForEachString(**file, SectionIn((*file)->bytes(), ".rodata"), "numpy.",
+                [&](absl::string_view text) {
+                  knows_new_name |= absl::StartsWith(text, "numpy._core");
+                  if (text == "numpy.core._multiarray_umath") use = OldNumpy::kDirectly;
+                  if (text == "numpy.core.multiarray")
+                    use = std::max(use, OldNumpy::kThroughPybind);
+                });
+  return knows_new_name ? OldNumpy::kNo : use;
+}
+
 }  // namespace isaprobe::internal

@@ -23,6 +23,11 @@ struct TellingStrings {
 // It reads all of the section .rodata, a few megabytes at a time.
 TellingStrings ReadTellingStrings(const std::string& path);
 
+// A module that is built for NumPy 1 looks for its table of functions only under the old name.
+// NumPy's own macro fails there with NumPy 2. An old pybind11 gets it, and misreads some types.
+enum class OldNumpy { kNo, kThroughPybind, kDirectly };
+OldNumpy ReadOldNumpy(const std::string& path);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DOCTOR_READ_BINARIES_STRINGS_H_

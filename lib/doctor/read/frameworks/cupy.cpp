@@ -5,14 +5,17 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "isaprobe/version.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/tool_kind.h"
+#include "lib/core/support/paths.h"
 #include "lib/core/support/versions.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/programs.h"
+#include "lib/core/system/search.h"
 #include "lib/doctor/read/binaries/usual.h"
 #include "lib/doctor/read/frameworks/libraries.h"
 #include "lib/doctor/read/frameworks/reading.h"
@@ -25,6 +28,24 @@
 #include "lib/doctor/read/records/package.h"
 
 namespace isaprobe::internal {
+namespace {
+
+// From CUDA 12.2, the cuda_fp16.h that every kernel includes needs this header of the runtime's.
+constexpr char kRuntimeHeader[] = "vector_types.h";
+
+bool HasRuntimeHeaders(Installation& installation, const std::string& nvrtc) {
+  std::vector<std::string> roots = {DirName(DirName(RealPath(nvrtc))),
+                                    installation.search().System("/usr")};
+  for (const std::string& folder : installation.wheel_folders()) roots.push_back(DirName(folder));
+  for (const Place& root : installation.session().Installs(Vendor::kNvidia))
+    roots.push_back(root.path);
+  return absl::c_any_of(roots, [](const std::string& root) {
+    return Stat(JoinPath(root + "/include", kRuntimeHeader)).is_file ||
+           !Glob(root, absl::StrCat("targets/*/include/", kRuntimeHeader)).empty();
+  });
+}
+
+}  // namespace
 
 void ReadCupy(Installation& installation, std::vector<Framework>& found) {
   std::vector<std::string> names = {"cupy", "amd-cupy"};
@@ -65,6 +86,10 @@ void ReadCupy(Installation& installation, std::vector<Framework>& found) {
       }
     }
     load.Finish();
+    if (!cupy->tools.empty() && cupy->tools[0].version >= Version{12, 2} &&
+        !HasRuntimeHeaders(installation, cupy->tools[0].path)) {
+      cupy->missing_header = kRuntimeHeader;
+    }
   }
   found.push_back(*std::move(cupy));
 }

@@ -5,10 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "isaprobe/version.h"
 #include "lib/core/model/gpu.h"
+#include "lib/core/model/inventory.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/support/versions.h"
@@ -85,6 +87,11 @@ void ReadTensorflow(Installation& installation, std::vector<Framework>& found) {
     load.OpenByName(absl::StrCat("libcudnn.so.", cudnn->major), library);
     load.Finish();
     tensorflow->kernel_file = library;
+    // From 2.11, Keras compiles its optimisers with XLA.
+    tensorflow->lacks_libdevice =
+        LeadingVersion(tensorflow->version) >= Version{2, 11} &&
+        absl::c_none_of(installation.session().inventory().libdevices,
+                        [](const Libdevice& each) { return each.Usable(); });
   }
   found.push_back(*std::move(tensorflow));
 }

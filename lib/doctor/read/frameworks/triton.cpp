@@ -180,6 +180,8 @@ void ReadTriton(Installation& installation, std::vector<Framework>& found) {
       triton->demands.push_back({"setuptools", {}, "", ""});
     }
     triton->lacks_c_compiler = !HasCCompiler(installation.search());
+    if (!triton->lacks_c_compiler && installation.LacksPythonHeaders())
+      triton->missing_header = "Python.h";
   }
   found.push_back(*std::move(triton));
 }

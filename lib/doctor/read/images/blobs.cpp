@@ -23,6 +23,8 @@
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/image_scope.h"
+#include "lib/core/system/programs.h"
+#include "lib/doctor/read/images/layer_stream.h"
 #include "lib/doctor/read/images/limits.h"
 
 namespace isaprobe::internal {
@@ -101,8 +103,15 @@ absl::StatusOr<std::string> Blobs::Read(const std::string& name) const {
   if (!CanOpen(blob->path)) {
     return BadImage(FileError(blob->path, errno).message(), "Make it readable");
   }
-  return ReadRange(blob->path, blob->offset,
-                   std::min<std::int64_t>(blob->size.value_or(0), kMaxJsonBytes + 1));
+  std::string text = ReadRange(blob->path, blob->offset,
+                               std::min<std::int64_t>(blob->size.value_or(0), kMaxJsonBytes + 1));
+  const std::optional<std::string> digest =
+      FirstGroup(name, R"((?:^|sha256/)([0-9a-f]{64})(?:\.json)?$)");
+  if (digest && text.size() <= kMaxJsonBytes && *digest != Sha256Of(text)) {
+    return BadImage(
+        absl::StrCat("the image's ", Printable(name), " is damaged: its digest differs"));
+  }
+  return text;
 }
 
 }  // namespace isaprobe::internal

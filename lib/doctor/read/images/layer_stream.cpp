@@ -163,4 +163,13 @@ absl::Status LayerStream::Finish() {
              : Damaged("its bytes do not have the digest that the image gives");
 }
 
+std::string Sha256Of(absl::string_view bytes) {
+  SHA256_CTX hash;
+  SHA256_Init(&hash);
+  SHA256_Update(&hash, bytes.data(), bytes.size());
+  std::string sum(SHA256_DIGEST_LENGTH, '\0');
+  SHA256_Final(reinterpret_cast<unsigned char*>(sum.data()), &hash);
+  return absl::BytesToHexString(sum);
+}
+
 }  // namespace isaprobe::internal

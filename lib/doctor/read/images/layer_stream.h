@@ -64,6 +64,8 @@ class LayerStream {
   std::future<absl::StatusOr<std::size_t>> next_;
 };
 
+std::string Sha256Of(absl::string_view bytes);  // In hexadecimal.
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DOCTOR_READ_IMAGES_LAYER_STREAM_H_

@@ -201,6 +201,7 @@ absl::StatusOr<Manifest> ReadManifest(const Blobs& blobs, const std::string& tag
   Manifest manifest;
   AddVariables(config.Texts("Env"), manifest.settings);
   manifest.settings.working_folder = config.Text("WorkingDir");
+  manifest.settings.user = config.Text("User");
   manifest.settings.command = config.Texts("Entrypoint");
   absl::c_copy(config.Texts("Cmd"), std::back_inserter(manifest.settings.command));
   const std::vector<std::string> plain_digests = json.Object("rootfs").Texts("diff_ids");

@@ -1,5 +1,6 @@
 #include "lib/doctor/read/locks/locked_environment.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
@@ -36,23 +37,34 @@
 namespace isaprobe::internal {
 namespace {
 
-// The machine's own Python if the lock takes it, and otherwise the oldest that it does.
-std::optional<Version> PythonFor(const LockFile& lock, const std::optional<Version>& own) {
-  const std::string range = absl::StrReplaceAll(lock.Pythons(), {{" ", ""}});
-  const auto is_taken = [&](Version python) {
-    return MeetsPythonRange(Release(python).ToString() + ".99", range).value_or(true);
-  };
-  if (own && (range.empty() || is_taken(*own))) return Release(*own);
-  constexpr Version kUsualPython = {3, 12};
-  for (Version python = {3, 9}; !range.empty() && python.minor < 30; ++python.minor) {
-    if (is_taken(python)) return python;
+bool Takes(const LockFile& lock, Version python) {
+  return MeetsPythonRange(Release(python).ToString() + ".99",
+                          absl::StrReplaceAll(lock.Pythons(), {{" ", ""}}))
+      .value_or(true);
+}
+
+std::optional<Version> OldestPythonOf(const LockFile& lock) {
+  for (Version python = {3, 8}; !lock.Pythons().empty() && python.minor < 30; ++python.minor) {
+    if (Takes(lock, python)) return python;
   }
-  return kUsualPython;
+  return std::nullopt;
+}
+
+// The machine's own Python if the lock takes it, and otherwise the oldest that it does.
+Version PythonFor(const LockFile& lock, const std::optional<Version>& own) {
+  constexpr Version kUsualPython = {3, 12};
+  if (own && Takes(lock, *own)) return Release(*own);
+  return OldestPythonOf(lock).value_or(kUsualPython);
+}
+
+// From "2.8.0+cu126" or "2.1.2+pt28cu126".
+std::optional<Version> CudaOfTag(const std::string& version) {
+  return absl::StrContains(version, '+') ? FirstVersion(version, R"(\+.*cu(1\d))") : std::nullopt;
 }
 
 bool SoundsLikeGpus(const LockedPackage& package) {
-  return IsKnownGpuPackage(package.name) || RuntimeOfVersion(package.version, "cu") ||
-         RuntimeOfVersion(package.version, "rocm") ||
+  return IsKnownGpuPackage(package.name) || CudaOfTag(package.version) ||
+         MatchesAny(package.version, "*+*rocm*") ||
          MatchesAny(package.name,
                     "nvidia-* *-cu1[0-9] *cuda* *rocm* *-gpu flash-att* flashinfer* deepspeed "
                     "ctranslate2 tensorrt* pycuda");
@@ -69,9 +81,7 @@ bool MayBeForGpus(const LockedPackage& package) {
 
 // What its version, its name or its dependencies prove.
 std::optional<Version> CudaOf(const LockedPackage& package) {
-  if (const std::optional<Version> tagged = RuntimeOfVersion(package.version, "cu")) {
-    return Version{tagged->major};
-  }
+  if (const std::optional<Version> tagged = CudaOfTag(package.version)) return tagged;
   if (const std::optional<Version> named =
           FirstVersion(package.name, R"(-cu(?:da)?(1\d)(?:x|0)?(?:$|-))")) {
     return named;
@@ -84,8 +94,9 @@ std::optional<Version> CudaOf(const LockedPackage& package) {
 
 class LockReader {
  public:
-  LockReader(const Catalog& catalog, Environment& environment)
-      : catalog_(catalog), environment_(environment) {}
+  // A Python that was only found may not be the one that the lock is for.
+  LockReader(const Catalog& catalog, bool is_python_named, Environment& environment)
+      : catalog_(catalog), is_python_named_(is_python_named), environment_(environment) {}
 
   void Add(LockedPackage package) {
     const std::string build = BuildOfIndex(package.index);
@@ -95,15 +106,20 @@ class LockReader {
     }
     environment_.others[package.name] = package.version;
     const bool has_table = environment_.markers.machine == "x86_64" && package.oddity.empty();
-    if (const CatalogEntry* entry =
-            has_table ? catalog_.Find(package.name, package.version) : nullptr) {
+    const CatalogEntry* entry = has_table ? catalog_.Find(package.name, package.version) : nullptr;
+    if (entry != nullptr && is_python_named_ && !entry->InstallsOn(environment_.markers.python)) {
+      package.oddity = "has no wheel for Python " + environment_.markers.python->ToString();
+      entry = nullptr;
+    }
+    if (entry != nullptr) {
       entries_.push_back(entry);
       asked_.push_back({package.name, package.extras, "", ""});
     } else if (absl::EndsWith(package.version, "+cpu")) {
       if (package.name == "torch") {
         entries_.push_back(&(cpu_torch_ = {package.name, package.version}));
       }
-    } else if (!catalog_.ProjectOf(package.name).empty() || MayBeForGpus(package)) {
+    } else if (catalog_.ProjectOf(package.name).empty() ? MayBeForGpus(package)
+                                                        : !IsInert(package.name)) {
       Package& unknown =
           environment_.packages.emplace_back(Package{package.name, package.version, "", "pip"});
       unknown.facts = Package::Facts::kNotInTable;
@@ -133,6 +149,16 @@ class LockReader {
   const std::vector<const CatalogEntry*>& entries() const { return entries_; }
 
  private:
+  // The table lists such a package only for the pins on it.
+  bool IsInert(const std::string& name) const {
+    return IsSupport(name) &&
+           absl::c_all_of(catalog_.BuildsOf(catalog_.ProjectOf(name)),
+                          [](const CatalogEntry* each) {
+                            return each->libraries.empty() && each->requirements.empty() &&
+                                   each->provides.empty() && !IsVendorWheel(each->name);
+                          });
+  }
+
   void AddDependency(const Requirement& need) {
     if (!followed_.insert(need.Text()).second) return;
     asked_.push_back(need);
@@ -147,12 +173,36 @@ class LockReader {
   }
 
   const Catalog& catalog_;
+  const bool is_python_named_;
   Environment& environment_;
   std::vector<const CatalogEntry*> entries_;
   std::vector<Requirement> asked_;
   std::set<std::string> followed_;
   CatalogEntry cpu_torch_;
 };
+
+// Some packages that the table lacks come in pairs, whose names tell more than either alone.
+void NotePairs(Environment& environment) {
+  for (Package& package : environment.packages) {
+    // A package that brings a build for each CUDA major picks one while it runs.
+    const std::string twin = absl::StrReplaceAll(package.name, {{"-cu13", "-cu12"}});
+    if (twin != package.name && !IsVendorWheel(twin) && environment.others.count(twin) > 0)
+      package.cuda.reset();
+  }
+  for (const auto& [name, version] : environment.others) {
+    const std::size_t end = std::min(name.find("-gpu"), name.size());
+    for (const std::string& other : {name.substr(0, end), name.substr(0, end) + "-cpu"}) {
+      const bool is_for_gpus = end < name.size() || MatchesAny(name, "xgboost tensorflow");
+      if (!is_for_gpus || other == name || environment.others.count(other) == 0) continue;
+      environment.concluded.unknowns.push_back(
+          {Code::kFileOverwritten,
+           Printable(absl::StrCat(name, " and ", other,
+                                  " have the same files, so the one that is installed last wins")),
+           Printable(absl::StrCat("Keep ", other,
+                                  " out of the lock, as with uv's override-dependencies"))});
+    }
+  }
+}
 
 }  // namespace
 
@@ -162,20 +212,30 @@ Environment EnvironmentOfLock(const LockFile& lock, const Host& host, const Cata
   environment.markers = {PythonFor(lock, host.python),
                          host.machine.empty() ? "x86_64" : host.machine};
   const Locked locked = lock.For(environment.markers);
-  LockReader reader(catalog, environment);
+  environment.oldest_python = OldestPythonOf(lock);
+  const bool is_python_named = !here.session().options().python.empty();
+  LockReader reader(catalog, is_python_named, environment);
   for (const LockedPackage& package : locked.packages) reader.Add(package);
-  if (!locked.lists_dependencies) reader.AddDependencies();
+  NotePairs(environment);
+  if (!locked.lists_dependencies) {
+    reader.AddDependencies();
+    // `pip freeze` leaves it out.
+    if (const Package* tools = is_python_named ? here.Find("setuptools") : nullptr) {
+      environment.others.emplace(tools->name, tools->version);
+    }
+  }
   std::set<std::string> optional;
   for (const std::string& name : locked.optional) {
-    if (!IsSupport(name) && environment.others.count(name) == 0 && SoundsLikeGpus({name, ""})) {
+    if (!IsSupport(name) && environment.others.count(name) == 0 &&
+        (SoundsLikeGpus({name, ""}) || !catalog.ProjectOf(name).empty())) {
       optional.insert(name);
     }
   }
   if (!optional.empty()) {
     environment.concluded.unknowns.push_back(
         {Code::kNotExamined,
-         Printable(absl::StrCat("only an extra or a group installs ", absl::StrJoin(optional, ", "),
-                                ", which was not judged")),
+         Printable(absl::StrCat("only an extra, a group or another member installs ",
+                                absl::StrJoin(optional, ", "), ", which was not judged")),
          "Export the ones that you use, as with `uv export --extra NAME -o pylock.toml`, and check "
          "that"});
   }

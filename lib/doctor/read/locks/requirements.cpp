@@ -1,6 +1,7 @@
 // requirements.txt
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -33,6 +34,12 @@ constexpr char kHowToPin[] =
     "Pin every package first, as with `uv pip compile requirements.in -o requirements.txt` or `pip "
     "freeze`";
 
+absl::Status NoRequirement(const std::string& path, int number, absl::string_view line) {
+  return BadLock(path,
+                 absl::StrCat("has no valid requirement in line ", number, ": ", Quoted(line)),
+                 "Correct it, or name a pylock.toml, a uv.lock or a requirements.txt");
+}
+
 class RequirementsFile final : public LockFile {
  public:
   std::string Pythons() const override { return ""; }
@@ -63,11 +70,17 @@ class RequirementsFile final : public LockFile {
   }
 
  private:
-  absl::Status AddOption(const std::string& path, absl::string_view line) {
+  absl::Status AddOption(const std::string& path, int number, absl::string_view line) {
     const std::size_t end = absl::StartsWith(line, "--") ? line.find_first_of("= ") : 2;
     const absl::string_view option = line.substr(0, end);
-    const std::string value(
-        absl::StripAsciiWhitespace(absl::StripPrefix(absl::ClippedSubstr(line, end), "=")));
+    const std::string value = absl::StrReplaceAll(
+        absl::StripAsciiWhitespace(absl::StripPrefix(absl::ClippedSubstr(line, end), "=")),
+        {{"\"", ""}, {"'", ""}});
+    if (!MatchesAny(option, "-[rcief] --[a-z]*")) return NoRequirement(path, number, line);
+    if (const absl::string_view name = Between(value, "egg=", "&");
+        MatchesAny(option, "-e --editable") && !name.empty()) {
+      return AddLine(path, number, absl::StrCat(name, " @ ", value));
+    }
     if (MatchesAny(option, "-r --requirement")) {
       const std::string other =
           absl::StartsWith(value, "/") ? value : JoinPath(DirName(AbsolutePath(path)), value);
@@ -75,7 +88,8 @@ class RequirementsFile final : public LockFile {
       return Add(other, text);
     }
     // Where one of PyTorch's indexes is among several, pip prefers its builds.
-    if (MatchesAny(option, "-i --index-url --extra-index-url") && BuildOfIndex(index_).empty()) {
+    if (MatchesAny(option, "-i --index-url --extra-index-url -f --find-links") &&
+        BuildOfIndex(index_).empty()) {
       index_ = value;
     }
     return absl::OkStatus();
@@ -85,8 +99,17 @@ class RequirementsFile final : public LockFile {
     text = absl::StrReplaceAll(text, {{"\t", " "}});
     text = text.substr(0, text.find(" #"));
     absl::string_view line = absl::StripAsciiWhitespace(text);
-    if (absl::StartsWith(line, "-")) return AddOption(path, line);
+    if (absl::StartsWith(line, "-")) return AddOption(path, number, line);
     line = absl::StripAsciiWhitespace(line.substr(0, line.find(" --")));
+    // A wheel, or a repository with #egg=, needs no name before it.
+    if (const std::optional<std::string> name =
+            MatchesAny(line, "[a-z]*://* *.whl")
+                ? FirstGroup(
+                      line, R"(^(?:[\w+]+://|[./])\S*(?:#egg=|/)([\w.]+)(?:-[^/]*\.whl(?:#.*)?)?$)")
+                : std::nullopt;
+        name && MatchesAny(line, "*#egg=* *.whl*")) {
+      return AddLine(path, number, absl::StrCat(*name, " @ ", line));
+    }
     // A project's own folder has no version to pin.
     if (line.empty() || MatchesAny(line, ".* /* file:*")) return absl::OkStatus();
     const std::string address(absl::StripAsciiWhitespace(Between(line, "@", " ;")));
@@ -94,25 +117,26 @@ class RequirementsFile final : public LockFile {
         address.empty() ? std::string(line)
                         : absl::StrCat(line.substr(0, line.find('@')),
                                        absl::ClippedSubstr(line, line.find(" ;"))));
-    if (!need) {
-      return BadLock(path, absl::StrCat("has no requirement in line ", number, ": ", Quoted(line)),
-                     "Name a pylock.toml, a uv.lock or a requirements.txt");
-    }
+    if (!need || !need->HasValidMarker()) return NoRequirement(path, number, line);
     if (!address.empty()) {
       lines_.emplace_back(FromAddress(need->name, address), *need);
       return absl::OkStatus();
     }
-    absl::string_view version = need->range;
-    if (!absl::ConsumePrefix(&version, "==") ||
-        version.find_first_of("*,") != absl::string_view::npos ||
+    const absl::string_view version = Between(need->range, "==", ",");
+    if (version.empty() || absl::StrContains(version, '*') ||
         !MeetsPythonRange(absl::StripPrefix(version, "="), ">=0")) {
       return BadLock(path,
                      absl::StrCat("does not pin ", Quoted(line), " in line ", number,
                                   " to one version, so what it installs is not known"),
                      kHowToPin);
     }
-    lines_.emplace_back(LockedPackage{need->name, std::string(absl::StripPrefix(version, "="))},
-                        *need);
+    const std::string pin(absl::StripPrefix(version, "="));
+    const std::string& earlier = pins_.try_emplace({need->name, need->marker}, pin).first->second;
+    if (!need->Accepts(earlier) && !Requirement{"", {}, "==" + earlier, ""}.Accepts(pin)) {
+      return BadLock(path, absl::StrCat("pins ", need->name, " to both ", earlier, " and ", pin),
+                     "Keep one of them");
+    }
+    lines_.emplace_back(LockedPackage{need->name, pin}, *need);
     return absl::OkStatus();
   }
 
@@ -126,6 +150,7 @@ class RequirementsFile final : public LockFile {
   }
 
   std::vector<std::pair<LockedPackage, Requirement>> lines_;
+  std::map<std::pair<std::string, std::string>, std::string> pins_;  // By name and marker.
   std::string index_;
   std::set<std::string> files_;
 };

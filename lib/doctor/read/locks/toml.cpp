@@ -134,6 +134,8 @@ class UvLock final : public LockFile {
       LockedPackage& package = locked.packages.emplace_back(
           LockedPackage{name, TextOf(entry["version"]), TextOf(entry["source"]["registry"])});
       NoteWheels(entry["wheels"], markers, package);
+      // A folder beside the project is taken to hold kernels only if its name says so.
+      package.is_pure |= static_cast<bool>(entry["source"]["directory"]);
       if (package.index.empty() && package.oddity.empty()) {
         package.oddity = "comes from an address of its own, and not from an index";
       }
@@ -151,21 +153,38 @@ class UvLock final : public LockFile {
     return entry["source"]["editable"] || entry["source"]["virtual"];
   }
 
-  // What `uv sync` installs: the projects, with their group "dev".
+  static bool IsRoot(Node entry) {
+    return TextOf(entry["source"]["editable"]) == "." || TextOf(entry["source"]["virtual"]) == ".";
+  }
+
+  // A lock may have a release of one package for each range of Pythons or platforms.
+  static bool IsFor(Node entry, const MarkerValues& markers) {
+    const std::vector<Node> forks = ItemsOf(entry["resolution-markers"]);
+    return forks.empty() ||
+           absl::c_any_of(forks, [&](Node each) { return Holds(TextOf(each), markers); });
+  }
+
+  // What `uv sync` installs at the root: its project, or else all members, with the group "dev".
   std::set<const toml::node*> Reach(const MarkerValues& markers, bool with_all_extras) const {
     std::vector<Node> edges = ItemsOf(root_["manifest"]["requirements"]);
     std::set<const toml::node*> lists;
     const auto follow = [&](Node list) {
       if (lists.insert(list.node()).second) absl::c_copy(ItemsOf(list), std::back_inserter(edges));
     };
-    for (const auto& [name, entry] : by_name_) {
-      if (!IsOwn(entry)) continue;
-      follow(entry["dependencies"]);
-      follow(entry["dev-dependencies"]["dev"]);
-      for (const char* key : {"optional-dependencies", "dev-dependencies"}) {
-        if (!with_all_extras || !entry[key].is_table()) continue;
-        for (const auto& [extra, list] : *entry[key].as_table()) follow(Node(list));
+    const auto follow_groups = [&](Node groups, const char* by_default) {
+      if (!groups.is_table()) return;
+      for (const auto& [name, list] : *groups.as_table()) {
+        if (with_all_extras || name == by_default) follow(Node(list));
       }
+    };
+    follow_groups(root_["manifest"]["dependency-groups"], "dev");
+    const bool has_root =
+        absl::c_any_of(by_name_, [](const auto& each) { return IsRoot(each.second); });
+    for (const auto& [name, entry] : by_name_) {
+      if (!IsOwn(entry) || (has_root && !with_all_extras && !IsRoot(entry))) continue;
+      follow(entry["dependencies"]);
+      follow_groups(entry["dev-dependencies"], "dev");
+      follow_groups(entry["optional-dependencies"], "");
     }
     std::set<const toml::node*> reached;
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is walked.
@@ -179,7 +198,8 @@ class UvLock final : public LockFile {
            each != end; ++each) {
         const Node entry = each->second;
         // An edge says more than the name only where that is ambiguous.
-        if ((edge["version"] && TextOf(edge["version"]) != TextOf(entry["version"])) ||
+        if ((edge["version"] ? TextOf(edge["version"]) != TextOf(entry["version"])
+                             : by_name_.count(each->first) > 1 && !IsFor(entry, markers)) ||
             (edge["source"] &&
              TextOf(edge["source"]["registry"]) != TextOf(entry["source"]["registry"]))) {
           continue;

@@ -1,5 +1,6 @@
 #include "lib/doctor/read/machines/image_contents.h"
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "isaprobe/version.h"
 #include "lib/core/elf/elf_library.h"
 #include "lib/core/elf/library_search.h"
@@ -26,10 +28,10 @@ namespace isaprobe::internal {
 namespace {
 
 constexpr char kWithoutPrograms[] =
-    "/proc /sys /dev /tmp /var/cache /var/lib /var/log /var/tmp /usr/include /usr/share /usr/src "
-    "/usr/lib/debug /usr/lib/gcc "
+    "/proc /sys /dev /tmp /var/cache /var/lib /var/log /var/tmp /usr/include /usr/share "
+    "/usr/src/linux* /usr/lib/debug /usr/lib/gcc "
     "/usr/local/cuda /usr/local/cuda-[0-9]* /usr/lib/cuda /usr/lib/nvidia-cuda-toolkit /opt/cuda "
-    "/opt/nvidia /opt/rocm /opt/rocm-[0-9]* */.cache */.git */__pycache__";
+    "/opt/nvidia /opt/rocm /opt/rocm-[0-9]* */.git */__pycache__";
 
 class Walker {
  public:
@@ -48,7 +50,7 @@ class Walker {
             *names, [](const std::string& name) { return absl::EndsWith(name, ".dist-info"); })) {
       return AddOnce(tree_.pythons, PrefixOf(folder));
     }
-    if (Contains(*names, "__init__.py")) return;
+    has_binaries &= !Contains(*names, "__init__.py");
     const bool is_condas = Contains(*names, "conda-meta");
     has_binaries &= !is_condas || !Stat(folder + "/bin/python").Exists();
     for (const std::string& name : *names) {
@@ -56,9 +58,10 @@ class Walker {
       if (ReadLink(path)) continue;
       const FileInfo info = Stat(path);
       if (info.is_folder) {
-        if (!MatchesAny(path, kWithoutPrograms) && (!is_condas || name != "pkgs")) {
-          Walk(path, has_binaries);
-        }
+        // Poetry keeps its environments among the caches.
+        const bool is_cache =
+            (is_condas && name == "pkgs") || (BaseName(folder) == ".cache" && name != "pypoetry");
+        if (!is_cache && !MatchesAny(path, kWithoutPrograms)) Walk(path, has_binaries);
       } else if (has_binaries && info.is_file && (info.executable || IsLibraryName(name))) {
         tree_.binaries.push_back(path);
       }
@@ -75,8 +78,14 @@ class Walker {
     const auto has_python = [](const std::string& each) {
       return !Glob(each, "bin/python*").empty();
     };
-    if (has_python(prefix) || Stat(prefix + "/pyvenv.cfg").is_file) return prefix;
-    return prefix == "/usr/local" && has_python("/usr") ? "/usr" : site;
+    if (Stat(prefix + "/pyvenv.cfg").is_file) return prefix;
+    if (prefix == "/usr/local" && !has_python(prefix)) prefix = "/usr";
+    // A second release of Python has only a name with its number.
+    std::string numbered = JoinPath(prefix + "/bin", BaseName(DirName(site)));
+    if (Stat(numbered).is_file && RealPath(numbered) != RealPath(prefix + "/bin/python3")) {
+      return numbered;
+    }
+    return has_python(prefix) ? prefix : site;
   }
 
   ImageTree tree_;
@@ -90,13 +99,7 @@ std::string ReleaseOfDriver(const std::string& path) {
 std::vector<std::string> FoldersBeforeTheDriver(Search& search) {
   std::vector<std::string> folders;
   for (const Place& place : search.Folders("LD_LIBRARY_PATH")) folders.push_back(place.path);
-  std::vector<std::string> files = Glob("/etc/ld.so.conf.d", "*.conf");
-  absl::c_sort(files);
-  for (const std::string& file : files) {
-    for (const std::string& line : SplitOn(ReadFile(file).value_or(""), "\r\n")) {
-      if (line[0] == '/') folders.emplace_back(absl::StripAsciiWhitespace(line));
-    }
-  }
+  for (std::string& folder : FoldersOfLdconfig()) folders.push_back(std::move(folder));
   const auto is_systems = [](const std::string& folder) {
     return MatchesAny(JoinPath(RealPath(folder), ""),
                       "/usr/lib64 /usr/lib/*-linux-gnu /lib/*-linux-gnu");
@@ -134,6 +137,16 @@ std::optional<Version> GlibcOfImage() {
   return std::nullopt;
 }
 
+std::string HomeOf(const std::string& user) {
+  const std::string name = user.substr(0, user.find(':'));
+  if (name.empty() || MatchesAny(name, "root 0")) return "/root";
+  for (const std::string& line : SplitOn(ReadFile("/etc/passwd").value_or(""), "\r\n")) {
+    const std::vector<std::string> fields = absl::StrSplit(line, ':');
+    if (fields.size() > 5 && (fields[0] == name || fields[2] == name)) return fields[5];
+  }
+  return "/";
+}
+
 void ReadRuntimeFacts(Search& search, ContainerFacts& facts) {
   const std::string disabled =
       absl::AsciiStrToLower(search.Variable("NVIDIA_DISABLE_REQUIRE").value_or(""));
@@ -148,9 +161,10 @@ void ReadRuntimeFacts(Search& search, ContainerFacts& facts) {
   if (compat.size() == 1) facts.compat = ReleaseOfDriver(compat[0]);
   const std::string own = FirstFileIn(FoldersBeforeTheDriver(search), "libcuda.so.1");
   facts.own_driver_release = ReleaseOfDriver(own);
-  if (!facts.own_driver_release.empty() || BaseName(DirName(RealPath(own))) == "stubs") {
-    facts.own_driver = own;
-  }
+  // A driver is over 20 MB, and the stub under 0.2 MB.
+  constexpr std::int64_t kLargestStub = 1 << 20;
+  if (!facts.own_driver_release.empty() || Stat(own).size < kLargestStub) facts.own_driver = own;
+  facts.capabilities = search.Variable("NVIDIA_DRIVER_CAPABILITIES").value_or("");
 }
 
 }  // namespace isaprobe::internal

@@ -27,6 +27,9 @@ ImageTree WalkImage();
 std::string LibcOfImage();
 std::optional<Version> GlibcOfImage();
 
+// The folder that a container runtime gives as HOME, for a name or a number.
+std::string HomeOf(const std::string& user);
+
 // Fills in `requirements` and what concerns the driver.
 void ReadRuntimeFacts(Search& search, ContainerFacts& facts);
 

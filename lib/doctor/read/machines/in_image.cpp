@@ -1,8 +1,11 @@
 #include "lib/doctor/read/machines/in_image.h"
 
+#include <algorithm>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -19,13 +23,17 @@
 #include "lib/core/elf/elf_library.h"
 #include "lib/core/model/inventory.h"
 #include "lib/core/session/session.h"
+#include "lib/core/support/containers.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/support/strings.h"
+#include "lib/core/system/explicit_choice.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/image_scope.h"
+#include "lib/core/system/mapped_file.h"
 #include "lib/core/system/process.h"
 #include "lib/core/system/search.h"
+#include "lib/doctor/read/machines/image_command.h"
 #include "lib/doctor/read/machines/image_contents.h"
 #include "lib/doctor/read/machines/programs.h"
 #include "lib/doctor/read/machines/read_environment.h"
@@ -40,8 +48,10 @@ namespace {
 // A sysroot has no variables of its own, unless the caller gives some.
 std::optional<ImageRoot> ImageOf(const Options& options) {
   if (options.image) return options.image;
-  const std::string root = RealPath(options.sysroot);
+  std::string root = RealPath(options.sysroot);
   if (options.sysroot.empty() || root == "/") return std::nullopt;
+  // A bundle from `umoci unpack` has its root in a folder.
+  if (Stat(root + "/config.json").is_file && Stat(root + "/rootfs").is_folder) root += "/rootfs";
   const ImageScope scope(root);
   const bool is_packed = Stat("/oci-layout").is_file || Stat("/manifest.json").is_file;
   if (!is_packed && LibcOfImage().empty()) return std::nullopt;
@@ -66,9 +76,10 @@ Options OptionsInside(Options options, const ImageRoot& image) {
   options.site_packages.clear();
   options.sysroot.clear();
   options.image = image;
+  const ImageScope scope(RealPath(image.folder));
   // These are what container runtimes set for an image that does not.
   options.environment = {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                         {"HOME", "/root"}};
+                         {"HOME", HomeOf(image.user)}};
   const std::string workdir = JoinPath("/", image.working_folder);
   for (const auto& [name, value] : image.variables) {
     if (!absl::StartsWith(name, "ISA_PROBE_")) (*options.environment)[name] = value;
@@ -81,17 +92,34 @@ Options OptionsInside(Options options, const ImageRoot& image) {
   return options;
 }
 
-// The environment of a program that the command names by its path, as in /opt/venv/bin/uvicorn.
-std::string PythonOfCommand(const std::vector<std::string>& command) {
-  for (const std::string& word : SplitOn(absl::StrJoin(command, " "), " ;&\"'")) {
-    const std::string prefix = DirName(DirName(AbsolutePath(word)));
-    const bool is_own =
-        Stat(prefix + "/pyvenv.cfg").is_file || Stat(prefix + "/conda-meta").is_folder;
-    if (BaseName(DirName(word)) == "bin" && is_own && !MatchesAny(BaseName(word), "conda mamba")) {
-      return prefix;
-    }
+// The programs that the command starts may lie in a folder that the walk left out.
+void FollowItsCommand(ImageVisit& visit) {
+  std::map<std::string, std::string>& variables = *visit.options.environment;
+  visit.facts.has_command = !visit.options.image->command.empty();
+  visit.started = FollowCommand(visit.options.image->command, variables, visit.tree.pythons);
+  for (const auto& [name, value] : visit.started.variables) variables[name] = value;
+  for (const std::string& folder : visit.started.script_folders) {
+    if (folder == "/") continue;
+    std::string& path = variables["PYTHONPATH"];
+    path = absl::StrCat(folder, path.empty() ? "" : ":", path);
   }
-  return "";
+  for (const std::string& program : visit.started.programs) {
+    AddOnce(visit.tree.binaries, program);
+    std::string loader = ReadElfSection(program, ".interp", 4096);
+    loader.resize(std::min(loader.size(), loader.find('\0')));
+    if (!loader.empty() && !Stat(loader).is_file) visit.facts.lost_interpreters[program] = loader;
+  }
+}
+
+// The commonest slip of a build in stages is to copy a virtual environment without its Python.
+void NoteLostInterpreter(std::string python, ContainerFacts& facts) {
+  const std::string named = python;
+  for (int links = 0; links < 8 && !Stat(python).Exists(); ++links) {
+    const std::optional<std::string> target = ReadLink(python);
+    if (!target) break;
+    python = absl::StartsWith(*target, "/") ? *target : JoinPath(DirName(python), *target);
+    if (!Stat(python).Exists()) facts.lost_interpreters[named] = python;
+  }
 }
 
 bool HasGpuPackages(Session& session) {
@@ -108,26 +136,43 @@ absl::Status ChoosePythons(ImageVisit& visit) {
     visit.pythons = {visit.options.python};
     return absl::OkStatus();
   }
+  // Two names of one interpreter share their folder and their file.
+  const auto identity = [](const std::string& path) {
+    return std::pair(RealPath(DirName(path)), RealPath(path));
+  };
+  std::set<std::pair<std::string, std::string>> seen;
   const auto take = [&](const std::string& python) {
     const absl::StatusOr<std::unique_ptr<Session>> session = visit.SessionFor(python);
-    if (session.ok() && HasGpuPackages(**session)) visit.pythons.push_back(python);
+    if (!session.ok()) return;
+    const std::string& interpreter = (*session)->Python().interpreter;
+    if (!seen.insert(identity(interpreter.empty() ? python : interpreter)).second ||
+        !HasGpuPackages(**session))
+      return;
+    visit.pythons.push_back(identity(interpreter) == identity(usual->Python().interpreter) &&
+                                    !interpreter.empty()
+                                ? ""
+                                : python);
   };
-  const std::vector<std::string>& command = visit.options.image->command;
-  const std::string on_path = DirName(DirName(usual->Python().interpreter));
-  const std::string project =
-      AbsolutePath(usual->search().Variable("UV_PROJECT_ENVIRONMENT").value_or(".venv"));
-  const bool runs_uv = absl::StrContains(absl::StrJoin(command, " "), "uv run");
-  const std::string started =
-      runs_uv && Stat(project).is_folder ? project : PythonOfCommand(command);
-  if (!started.empty() && started != on_path) take(started);
+  for (const std::string& python : visit.started.pythons) {
+    take(Stat(python).Exists() ? python : DirName(DirName(python)));
+  }
+  const bool starts_none = visit.pythons.empty();
   if (visit.pythons.empty()) {
     take("");
+    // VIRTUAL_ENV alone does not change what the name python runs.
+    const std::string on_path = LocateProgram("python3", usual->search());
+    if (Stat(on_path).is_file) take(on_path);
     // Unless its variables choose an environment, a user may well enter the project's.
-    if (MatchesAny(on_path, ". / /usr /usr/local")) take(project);
+    if (MatchesAny(DirName(DirName(usual->Python().interpreter)), ". / /usr /usr/local")) {
+      take(AbsolutePath(usual->search().Variable("UV_PROJECT_ENVIRONMENT").value_or(".venv")));
+    }
   }
   if (visit.pythons.empty()) {
     absl::c_for_each(visit.tree.pythons, take);
     visit.facts.was_searched = !visit.pythons.empty();
+  }
+  if (starts_none && !visit.pythons.empty() && !visit.started.pythons.empty()) {
+    visit.facts.idle_python = visit.started.pythons.back();
   }
   if (visit.pythons.empty()) visit.pythons = {""};
   return absl::OkStatus();
@@ -154,12 +199,21 @@ Environment ImageVisit::Read(Session& session, bool is_first) const {
   if (!environment.packages.empty()) {
     const std::string& named = session.options().python;
     environment.image->python = PythonPrefix(named.empty() ? session.Python().interpreter : named);
+    NoteLostInterpreter(session.Python().interpreter, *environment.image);
   }
-  if (!is_first) return environment;
+  if (!is_first) {
+    environment.image->idle_python.clear();
+    return environment;
+  }
   environment.image->unread_pythons.assign(pythons.begin() + 1, pythons.end());
   absl::c_copy(tree.unread, std::back_inserter(environment.unread));
   for (Package& program :
-       ReadPrograms(installation, tree.binaries, options.image->command, environment)) {
+       ReadPrograms(installation, tree.binaries, started.programs, environment)) {
+    if (absl::c_any_of(program.libraries, [&](const Library& each) {
+          return Contains(started.programs, each.path);
+        })) {
+      environment.image->idle_python.clear();
+    }
     if (environment.Find(program.name) != nullptr) {
       program.name = JoinPath(program.folder, program.name);
     }
@@ -167,6 +221,7 @@ Environment ImageVisit::Read(Session& session, bool is_first) const {
         environment.packages, [&](const Package& each) { return each.name > program.name; });
     environment.packages.insert(next, std::move(program));
   }
+  NoteVariables(installation, environment);
   return environment;
 }
 
@@ -199,6 +254,7 @@ absl::Status AskOfImageIfAny(Session& session, absl::FunctionRef<absl::Status(Se
                          visit.facts.machine);
   visit.host.glibc = GlibcOfImage();
   visit.tree = WalkImage();
+  FollowItsCommand(visit);
   ISAPROBE_RETURN_IF_ERROR(ChoosePythons(visit));
   ISAPROBE_ASSIGN_OR_RETURN(const std::unique_ptr<Session> inside,
                             visit.SessionFor(visit.pythons[0]));

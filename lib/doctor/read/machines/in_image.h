@@ -17,6 +17,7 @@
 #include "lib/core/session/session.h"
 #include "lib/core/support/status_macros.h"
 #include "lib/core/system/programs.h"
+#include "lib/doctor/read/machines/image_command.h"
 #include "lib/doctor/read/machines/image_contents.h"
 #include "lib/doctor/read/records/container_facts.h"
 #include "lib/doctor/read/records/environment.h"
@@ -29,6 +30,7 @@ struct ImageVisit {
   Options options;  // Those of a Session inside.
   Host host = {};   // The machine's name and CPU, and the image's glibc.
   ImageTree tree = {};
+  Started started = {};
   ContainerFacts facts = {};
   // The environments to judge. There is at least one, and "" is the one that its variables choose.
   std::vector<std::string> pythons = {};

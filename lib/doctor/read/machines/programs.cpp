@@ -1,5 +1,6 @@
 #include "lib/doctor/read/machines/programs.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <map>
@@ -12,7 +13,6 @@
 #include "lib/core/elf/library_search.h"
 #include "lib/core/support/containers.h"
 #include "lib/core/support/paths.h"
-#include "lib/core/system/explicit_choice.h"
 #include "lib/core/system/files.h"
 #include "lib/doctor/read/machines/read_environment.h"
 #include "lib/doctor/read/packages/files.h"
@@ -37,6 +37,7 @@ class ProgramFinder {
     for (const Package& package : environment.packages) {
       for (const Library& library : package.libraries) known.insert(Stat(library.path).id);
     }
+    std::vector<std::string> callers;
     for (const std::string& path : binaries) {
       const auto file = ElfLibrary::Open(path);
       if (!file.ok() || IsVendorLibrary(BaseName(path)) || IsDriverLibrary(BaseName(path))) {
@@ -47,17 +48,28 @@ class ProgramFinder {
       if (IsPythonModule(path, elf) || !known.insert(Stat(path).id).second) continue;
       sonames_[path] = elf.soname.empty() ? BaseName(path) : elf.soname;
       for (const std::string& name : elf.needed) users_.emplace(name, path);
-      const bool calls_gpu = !IsLibraryName(path) && absl::c_any_of(elf.needed, IsVendorLibrary);
-      if (elf.has_kernels || calls_gpu) holders_[AlternativesKey(path)].push_back(path);
+      if (elf.has_kernels) {
+        holders_[AlternativesKey(path)].push_back(path);
+      } else if (absl::c_any_of(elf.needed, IsVendorLibrary)) {
+        callers.push_back(path);
+      }
+    }
+    // A library that only calls a GPU's counts once a program links it. Else it may be a spare
+    // plugin.
+    for (const std::string& path : callers) {
+      if (!ProgramsThatLink({path}).empty()) holders_[AlternativesKey(path)].push_back(path);
     }
   }
 
-  std::map<std::string, Subject> Subjects(const std::string& started) {
+  std::map<std::string, Subject> Subjects(const std::vector<std::string>& started) {
     std::map<std::string, Subject> subjects;
     for (const auto& [key, holders] : holders_) {
       std::vector<std::string> programs = ProgramsThatLink(holders);
       // The rest may be tests and examples.
-      if (Contains(programs, started)) programs = {started};
+      const auto is_idle = [&](const std::string& path) { return !Contains(started, path); };
+      if (!absl::c_all_of(programs, is_idle)) {
+        programs.erase(std::remove_if(programs.begin(), programs.end(), is_idle), programs.end());
+      }
       const std::string& main = programs.size() == 1 ? programs[0] : holders[0];
       const std::string name = subjects.count(BaseName(main)) > 0 &&
                                        subjects[BaseName(main)].package->folder != DirName(main)
@@ -118,11 +130,10 @@ class ProgramFinder {
 
 std::vector<Package> ReadPrograms(Installation& installation,
                                   const std::vector<std::string>& binaries,
-                                  const std::vector<std::string>& command,
+                                  const std::vector<std::string>& started,
                                   const Environment& environment) {
   ProgramFinder finder(installation, binaries, environment);
-  std::map<std::string, Subject> subjects = finder.Subjects(
-      command.empty() ? "" : RealPath(LocateProgram(command[0], installation.search())));
+  std::map<std::string, Subject> subjects = finder.Subjects(started);
   ReadLibraries(installation, subjects, {});
   return EnvironmentOf(installation, subjects, {}).packages;
 }

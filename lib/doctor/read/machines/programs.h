@@ -13,11 +13,11 @@
 namespace isaprobe::internal {
 
 // One package for each library or program that has kernels or calls a GPU's library, with the
-// programs that link it. `command` is what the image starts. What `environment` has read already is
-// left out.
+// programs that link it. `started` are those of the image's command. What `environment` has read
+// already is left out.
 std::vector<Package> ReadPrograms(Installation& installation,
                                   const std::vector<std::string>& binaries,
-                                  const std::vector<std::string>& command,
+                                  const std::vector<std::string>& started,
                                   const Environment& environment);
 
 }  // namespace isaprobe::internal

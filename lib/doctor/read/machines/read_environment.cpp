@@ -103,15 +103,19 @@ Environment ReadEnvironment(Installation& installation) {
   for (const absl::Status& change : installation.libraries().Changes()) {
     environment.unread.emplace_back(change.message());
   }
-  const auto note_variable = [&](const char* name) {
+  NoteVariables(installation, environment);
+  return environment;
+}
+
+void NoteVariables(Installation& installation, Environment& environment) {
+  if (environment.packages.empty()) return;
+  const auto note = [&](const char* name) {
     if (const std::optional<std::string> value = installation.search().Variable(name)) {
       environment.variables[name] = *value;
     }
   };
-  if (environment.packages.empty()) return environment;
-  absl::c_for_each(kJudgedVariables, note_variable);
-  for (const Switch& each : kSwitches) note_variable(each.variable);
-  return environment;
+  absl::c_for_each(kJudgedVariables, note);
+  for (const Switch& each : kSwitches) note(each.variable);
 }
 
 }  // namespace isaprobe::internal

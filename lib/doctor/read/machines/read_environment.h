@@ -21,6 +21,9 @@ Environment EnvironmentOf(Installation& installation,
                           const std::map<std::string, Subject>& subjects,
                           std::vector<Framework> frameworks);
 
+// Adds the variables that judges look at, if there is a package to judge.
+void NoteVariables(Installation& installation, Environment& environment);
+
 }  // namespace isaprobe::internal
 
 #endif  // ISAPROBE_LIB_DOCTOR_READ_MACHINES_READ_ENVIRONMENT_H_

@@ -48,11 +48,6 @@ constexpr char kTellingLibraries[] =
 // auditwheel renames a copy, as in "libcudnn-74a4c495.so.9.1.0".
 bool IsCudnnFront(const std::string& path) { return MatchesAny(BaseName(path), "libcudnn[.-]*"); }
 
-bool Imports(const ElfLibrary& library, absl::string_view function) {
-  return absl::c_any_of(library.Imports(),
-                        [&](const Import& each) { return each.name == function; });
-}
-
 std::string LoadedWithStem(const Process& process, const std::string& stem) {
   for (const auto& [name, library] : process.loaded()) {
     if (absl::StartsWith(name, stem)) return library->path;
@@ -93,6 +88,11 @@ bool RefusesExecutableStack(Installation& installation, const Process& process) 
 }
 
 }  // namespace
+
+bool Imports(const ElfLibrary& library, absl::string_view function) {
+  return absl::c_any_of(library.Imports(),
+                        [&](const Import& each) { return each.name == function; });
+}
 
 bool LinksGpuLibrary(const ElfLibrary& library) {
   return absl::c_any_of(library.needed, [](const std::string& name) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "isaprobe/version.h"
 #include "lib/core/elf/elf_library.h"
 #include "lib/doctor/read/loader/process.h"
@@ -14,6 +15,8 @@
 #include "lib/doctor/read/records/loading.h"
 
 namespace isaprobe::internal {
+
+bool Imports(const ElfLibrary& library, absl::string_view function);
 
 bool LinksGpuLibrary(const ElfLibrary& library);
 

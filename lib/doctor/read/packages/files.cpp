@@ -82,6 +82,11 @@ void CountOtherFile(Installation& installation, const ListedFile& file, Distribu
   // People edit sources, so only an empty one is taken for damaged. Some images keep just the .pyc.
   const bool is_emptied = is_source && info.Exists() && info.size == 0 && file.size > 0;
   if ((info.Exists() && !is_emptied) || (is_source && Stat(file.path + "c").is_file)) return;
+  // NVIDIA's wheels share an empty __init__.py, which goes with the first that is uninstalled.
+  // Python imports the folder without it.
+  if (file.size == 0 && BaseName(file.path) == "__init__.py" &&
+      Stat(DirName(file.path)).is_folder && info.error != EACCES)
+    return;
   FileFault fault{is_emptied ? Kind::kDamaged : Kind::kMissing, file.path, Role::kOther};
   if (info.error == EACCES) {
     fault.kind = Kind::kUnreadable;

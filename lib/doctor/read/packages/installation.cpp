@@ -112,6 +112,19 @@ std::set<std::string> Installation::RequiredBy(const Package& package, bool any_
                               [&](const std::string& name) { return Find(name); });
 }
 
+bool Installation::LacksPythonHeaders() const {
+  // A venv has no headers of its own, and takes those of the Python that made it.
+  const PythonEnvironment& python = session_.Python();
+  if (!python.version || !Stat(python.interpreter).is_file) return false;
+  const std::string config =
+      ReadFile(DirName(DirName(python.interpreter)) + "/pyvenv.cfg").value_or("");
+  const std::string pattern =
+      absl::StrCat("include/python", python.version->ToString(), "*/Python.h");
+  return Glob(DirName(DirName(RealPath(python.interpreter))), pattern).empty() &&
+         Glob(DirName(FirstGroup(config, R"((?m)^home *= *(.*\S))").value_or("/")), pattern)
+             .empty();
+}
+
 std::string Installation::WheelCopy(const std::string& name) const {
   return FirstFileIn(wheel_folders_, name);
 }

@@ -48,6 +48,8 @@ class Installation {
   std::set<std::string> RequiredBy(const Package& package, bool any_extra) const;
   // The first match of `pattern` in a folder that Python imports from, or "".
   std::string Module(const std::string& pattern) const { return path_.Find(pattern); }
+  // Whether it is known that its interpreter has no Python.h.
+  bool LacksPythonHeaders() const;
   // The copy of the library `name` among NVIDIA's and AMD's wheels, or "".
   std::string WheelCopy(const std::string& name) const;
   // The same for a name with no number: "libcudart.so" finds "libcudart.so.13".

@@ -27,6 +27,7 @@
 #include "lib/core/system/files.h"
 #include "lib/core/system/image_scope.h"
 #include "lib/core/system/search.h"
+#include "lib/doctor/read/binaries/strings.h"
 #include "lib/doctor/read/binaries/usual.h"
 #include "lib/doctor/read/loader/process.h"
 #include "lib/doctor/read/packages/bindings.h"
@@ -233,6 +234,19 @@ class LibraryReader {
     }
   }
 
+  void NoteOldNumpy(const std::string& path, Reach reach, Package& package) {
+    const Package* numpy = installation_.Find("numpy");
+    if (numpy == nullptr || LeadingVersion(numpy->version) < Version{2} || package.needs_numpy_1 ||
+        !Imports(ElfOf(path), "PyCapsule_GetPointer")) {
+      return;
+    }
+    const OldNumpy use = ReadOldNumpy(FollowLinks(path, installation_.search()));
+    if (use == OldNumpy::kNo) return;
+    package.numpy_1_module = path;
+    package.needs_numpy_1 =
+        use == OldNumpy::kDirectly && reach != Reach::kUnseen && IsPythonModule(path, ElfOf(path));
+  }
+
   void DescribeOwnLibraries(Subject& subject, ImportedPackage& imported) {
     Package& package = *subject.package;
     const std::set<std::string> leading = LeadingToKernels(subject);
@@ -246,6 +260,7 @@ class LibraryReader {
       const bool is_suspect = Contains(subject.suspects, path);
       if (largest == nullptr || elf.size > ElfOf(*largest).size) largest = &path;
       if (!attempt.failure) ++package.loaded_count;
+      if (!attempt.failure) NoteOldNumpy(path, attempt.reach, package);
       // A vendor's library that the package carries is judged with the others that it binds.
       if (IsVendorLibrary(BaseName(path)) && !is_suspect) continue;
       const bool calls_gpu_code =

@@ -21,6 +21,12 @@ struct ContainerFacts {
   // none.
   std::string own_driver = {};
   std::string own_driver_release = {};
+  std::string capabilities = {};  // Its NVIDIA_DRIVER_CAPABILITIES.
+  bool has_command = false;
+  // The Python that its command starts, if only other environments have GPU packages.
+  std::string idle_python = {};
+  // For each Python or program that cannot start, the interpreter that the image lacks.
+  std::map<std::string, std::string> lost_interpreters = {};
 };
 
 }  // namespace isaprobe::internal

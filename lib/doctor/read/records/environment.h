@@ -48,7 +48,8 @@ struct Environment {
   std::vector<std::string> unread = {};  // An error for each place that could not be read.
   Concluded concluded = {};
   std::string lock = {};  // The lock file that lists these packages, if they are not installed.
-  std::optional<ContainerFacts> image = {};  // The one that they are in.
+  std::optional<Version> oldest_python = {};  // That the lock takes, if it says.
+  std::optional<ContainerFacts> image = {};   // The one that they are in.
 
   const Package* Find(absl::string_view name) const;
   // Of a package or one of `others`. Null if it is not installed.

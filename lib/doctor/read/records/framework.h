@@ -56,6 +56,7 @@ struct Framework {
   // Triton builds a launcher with a C compiler, and some releases link it with -lcuda.
   bool lacks_c_compiler = false;
   std::string folder_without_libcuda_so = {};
+  std::string missing_header = {};  // One that it includes in all that it compiles.
   Concluded concluded = {};
 
   std::string Label() const { return Printable(absl::StrCat(package, " ", version)); }

@@ -82,6 +82,9 @@ struct Package {
   std::vector<std::string> compiled_needs = {};
   // Modules of other GPU packages that it imports whatever happens, and that are not there.
   std::vector<std::string> absent_modules = {};
+  // Beside NumPy 2, a module of its that is built for NumPy 1; and whether that stops its import.
+  std::string numpy_1_module = {};
+  bool needs_numpy_1 = false;
 
   std::string machine = {};           // The CPU of its libraries: "x86_64".
   bool is_for_other_cpu = false;      // So they could not be tried against the system's.

@@ -29,6 +29,11 @@ class MarkerReader {
     return holds;
   }
 
+  bool IsValid() {
+    Or();
+    return is_valid_ && absl::StripAsciiWhitespace(text_).empty();
+  }
+
  private:
   bool Take(absl::string_view word) {
     text_ = absl::StripLeadingAsciiWhitespace(text_);
@@ -74,6 +79,10 @@ class MarkerReader {
         {"implementation_name", "cpython"},
         {"platform_python_implementation", "CPython"}};
     const auto found = known.find(name);
+    is_valid_ &=
+        found != known.end() || MatchesAny(name,
+                                           "platform_release platform_version os.name sys.platform "
+                                           "platform.* python_implementation");
     return found != known.end() ? std::optional(found->second) : std::nullopt;
   }
 
@@ -99,6 +108,7 @@ class MarkerReader {
   absl::string_view text_;
   const MarkerValues& values_;
   bool is_about_extra_ = false;
+  bool is_valid_ = true;
 };
 
 }  // namespace
@@ -137,6 +147,10 @@ bool Requirement::Accepts(absl::string_view version) const {
 bool Requirement::IsNarrow() const {
   return absl::StrContains(range, "==") || absl::StrContains(range, "~=") ||
          (absl::StrContains(range, '<') && absl::StrContains(range, '>'));
+}
+
+bool Requirement::HasValidMarker() const {
+  return absl::StripAsciiWhitespace(marker).empty() || MarkerReader(marker, {}).IsValid();
 }
 
 bool Requirement::AppliesTo(const MarkerValues& values) const {

@@ -37,6 +37,7 @@ struct Requirement {
   bool Accepts(absl::string_view version) const;
   // Whether it keeps to one release, or to the fixes of one.
   bool IsNarrow() const;
+  bool HasValidMarker() const;
   // A condition on something unknown does not hold.
   bool AppliesTo(const MarkerValues& values) const;
 };

@@ -87,6 +87,8 @@ struct SourceBuild {
   std::string targets_variable = {};
   std::vector<std::string> targets = {};
 
+  std::string unset_variable = {};  // One of the user's, which was left out for this trial.
+
   std::optional<TorchDemands> torch = {};
   std::optional<BuildError> error = {};
   bool was_compiled = false;  // Otherwise it was only preprocessed and linked.

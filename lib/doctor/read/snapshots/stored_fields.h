@@ -129,6 +129,8 @@ void Fields(Each& each, Package& package) {
   each("needs", package.requirements);
   each("files", package.file_count);
   each("lost", package.lost_count);
+  each.Place("numpy_1_module", package.numpy_1_module);
+  each("needs_numpy_1", package.needs_numpy_1);
   each("file_faults", package.file_faults);
   each.Place("hidden_by", package.hidden_by);
   each("imported_needs", package.imported_needs);
@@ -181,6 +183,7 @@ void Fields(Each& each, Framework& framework) {
   each("cudnn_need", framework.cudnn_need);
   each("lacks_libdevice", framework.lacks_libdevice);
   each("lacks_c_compiler", framework.lacks_c_compiler);
+  each("missing_header", framework.missing_header);
   each.Detail("no_libcuda_so", framework.folder_without_libcuda_so);
   Fields(each, framework.concluded);
 }
@@ -259,6 +262,10 @@ void Fields(Each& each, ContainerFacts& image) {
   each("compat", image.compat);
   each("own_driver", image.own_driver);
   each("own_driver_release", image.own_driver_release);
+  each("capabilities", image.capabilities);
+  each("has_command", image.has_command);
+  each("idle_python", image.idle_python);
+  each("lost_interpreters", image.lost_interpreters);
 }
 
 // Its frameworks and JAX's wheels stand elsewhere in a snapshot.

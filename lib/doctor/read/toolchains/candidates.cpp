@@ -56,6 +56,14 @@ std::vector<std::string> RootsOf(Installation& installation, const SourceBuild& 
     roots.push_back(root.path);
   }
   for (const Place& bin : installation.search().Folders("PATH")) roots.push_back(DirName(bin.path));
+  // nvcc looks for its parts beside the name that it was started by, so a link to it finds none.
+  for (std::string& root : roots) {
+    const std::string nvcc = JoinPath(root, "bin/nvcc");
+    if (ReadLink(nvcc) && !Stat(nvcc + ".profile").Exists() &&
+        Stat(RealPath(nvcc) + ".profile").Exists()) {
+      root = DirName(DirName(RealPath(nvcc)));
+    }
+  }
   return roots;
 }
 
@@ -170,7 +178,7 @@ std::string WithOption(const std::string& flags, const char* name, const std::st
 void AddToPath(const std::string& bin, const char* program, Search& search, Variables& variables) {
   const std::string now = ProgramOnPath(program, search);
   if (!Stat(JoinPath(bin, program)).executable ||
-      RealPath(now) == RealPath(JoinPath(bin, program))) {
+      (!now.empty() && RealPath(DirName(now)) == RealPath(bin))) {
     return;
   }
   std::vector<std::string> folders = Without(SplitOn(Value(search, "PATH"), ":"), {bin});
@@ -208,8 +216,9 @@ Variables CudaVariables(const std::string& root, const std::string& cxx, Search&
                   cxx)}};
   AddToPath(DirName(nvcc), "nvcc", search, variables);
   ReplaceIfSet("NVCC_CCBIN", cxx, search, variables);
-  ReplaceIfSet("NVCC_APPEND_FLAGS", WithoutOption(Value(search, "NVCC_APPEND_FLAGS"), kHostOptions),
-               search, variables);
+  for (const char* name : {"NVCC_APPEND_FLAGS", "CUDAFLAGS"}) {
+    ReplaceIfSet(name, WithoutOption(Value(search, name), kHostOptions), search, variables);
+  }
   ReplaceIfSet(kTorchBuilder.variable, nvcc, search, variables);
   for (const Builder& builder : kCompilingPackages) {
     if (!builder.is_extension) ReplaceIfSet(builder.variable, nvcc, search, variables);

@@ -140,6 +140,7 @@ void TryCuda(Recipe& recipe, Workbench& bench, Installation& installation) {
   const std::vector<ToolResult> results = bench.Run(commands);
   const std::optional<Banner> banner = ParseCudaBanner(results[0].out);
   if (!banner) {
+    if (absl::StrContains(results[0].out, "clang version")) build.host.name = "clang";
     build.compiler.problem = NoAnswer(build.compiler.path, results[0], "its version");
     build.compiler.interrupted =
         ErrorOf(results[0]).value_or(BuildError()).kind == BuildError::Kind::kNoAnswer;

@@ -11,13 +11,13 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "lib/core/model/gpu.h"
 #include "lib/core/model/sm_target.h"
 #include "lib/core/support/paths.h"
 #include "lib/core/support/strings.h"
 #include "lib/core/system/files.h"
 #include "lib/core/system/programs.h"
-#include "lib/core/system/python.h"
 #include "lib/core/system/search.h"
 #include "lib/doctor/read/packages/installation.h"
 #include "lib/doctor/read/records/builders.h"
@@ -97,9 +97,15 @@ class RecipeWriter {
     if (builder_.finds != Finds::kAsTorch) Take(ProgramOnPath("nvcc", search_));
     // A package that asks the shell has nowhere else to look.
     if (builder_.finds == Finds::kOnPath && builder_.vendor) return;
+    if (builder_.finds == Finds::kAsCmake) return TakeHome("CUDA_PATH", "bin/nvcc");
     TakeHome("CUDA_HOME", "bin/nvcc");
     TakeHome("CUDA_PATH", "bin/nvcc");
-    Take(ProgramOnPath("nvcc", search_));
+    // torch takes the folder above that of the nvcc on PATH for a toolkit, even if it is ccache's.
+    if (const std::string found = ProgramOnPath("nvcc", search_);
+        build_.compiler.path.empty() && !found.empty()) {
+      build_.home = DirName(DirName(found));
+      build_.compiler.path = JoinPath(build_.home, "bin/nvcc");
+    }
     Take(search_.System("/usr/local/cuda/bin/nvcc"));
     Override(builder_.variable);
   }
@@ -123,10 +129,15 @@ class RecipeWriter {
   }
 
   void TakeTargets(const char* variable) {
-    const std::vector<std::string> targets = SplitOn(Value(variable), "; \t");
-    if (targets.empty() || targets[0] == "native") return;
+    const std::string value = Value(variable);
+    const bool is_cmakes = builder_.finds == Finds::kAsCmake;
+    if (value.empty() || MatchesAny(value, is_cmakes ? "native all all-major" : "native")) return;
     build_.targets_variable = variable;
-    build_.targets = targets;
+    if (build_.is_hip || is_cmakes) {
+      build_.targets = SplitOn(value, is_cmakes ? ";" : "; ");
+    } else {  // torch keeps an empty entry, and then refuses it.
+      build_.targets = absl::StrSplit(value, absl::ByAnyChar("; "));
+    }
   }
 
   void ReadTorch(const Framework& torch) {
@@ -200,13 +211,7 @@ class RecipeWriter {
         if (MatchesAny(words[i], "-I?* -L?*")) cxx.push_back(words[i]);
       }
     }
-    // A venv has no headers of its own, and takes those of the Python that made it.
-    const PythonEnvironment& python = installation_.session().Python();
-    if (python.interpreter.empty() || !python.version) return;
-    const std::string prefix = DirName(DirName(RealPath(python.interpreter)));
-    const std::string pattern =
-        absl::StrCat("include/python", python.version->ToString(), "*/Python.h");
-    if (Glob(prefix, pattern).empty()) build_.absent_headers.emplace_back("Python.h");
+    if (installation_.LacksPythonHeaders()) build_.absent_headers.emplace_back("Python.h");
   }
 
   const Builder& builder_;
@@ -234,7 +239,8 @@ std::vector<const Builder*> UsualBuilders(Vendor vendor, Search& search, const F
   } else if (!names_compiler || !ProgramOnPath(is_hip ? "hipcc" : "nvcc", search).empty()) {
     builders.push_back(&kPlainBuilder);
   }
-  if (names_compiler || (!is_hip && (is_set("CUDAHOSTCXX") || is_set("CUDAARCHS")))) {
+  if (names_compiler ||
+      (!is_hip && (is_set("CUDAHOSTCXX") || is_set("CUDAARCHS") || is_set("CUDAFLAGS")))) {
     builders.push_back(&kCmakeBuilder);
   }
   return builders;
