@@ -81,7 +81,7 @@ def test_a_name_with_no_number_is_cured_by_a_link_to_the_wheels_file(machine):
     runtime = library(machine, f"{SITE}/nvidia/cuda_runtime/lib/libcudart.so.12")
     list_files(add_metadata(machine, "nvidia-cuda-runtime-cu12", "12.6.77"), runtime)
     call = [sys.executable, "-c", f"import ctypes; exit(ctypes.CDLL('{module}').PyInit__C())"]
-    (doubt,) = machine.json("check", *HOPPER, status=3)["unknowns"]
+    (doubt,) = machine.json("check", *HOPPER, status=3)["checks"]
     command, _, rest = doubt["remedy"].partition(", and add ")
     run("/bin/sh", "-c", command)
     machine.env["LD_LIBRARY_PATH"] = rest.removesuffix(" to LD_LIBRARY_PATH")
@@ -350,8 +350,33 @@ def test_a_module_for_numpy_1_fails_beside_numpy_2(machine, names, numpy, status
 
 
 def test_an_empty_init_file_that_another_wheel_took_along_is_no_loss(machine):
-    metadata = add_kernels(machine)
-    list_files(metadata, *(machine.root / SITE / "kern").iterdir())
-    machine.path(f"{SITE}/kern/__init__.py").unlink()
-    run(sys.executable, "-B", "-c", "import kern", cwd=machine.root / SITE)
+    add_kernels(machine, needs=["nvidia-cublas-cu12"])
+    shared = machine.write(f"{SITE}/nvidia/__init__.py")
+    cublas = library(machine, f"{SITE}/nvidia/cublas/lib/libcublas.so.12")
+    list_files(add_metadata(machine, "nvidia-cublas-cu12", "12.6"), cublas, shared)
+    shared.unlink()
+    run(sys.executable, "-B", "-c", "import nvidia.cublas", cwd=machine.root / SITE)
     machine.run("check", *HOPPER)
+
+
+def test_tensorflow_needs_a_libdevice(machine):
+    info = "('is_cuda_build', True), ('cuda_version', '12.5'), ('cudnn_version', '9')"
+    machine.write(f"{SITE}/tensorflow/python/platform/build_info.py", f"OrderedDict([{info}])")
+    kernel_library(machine, f"{SITE}/tensorflow/libtensorflow_framework.so.2", "90@12.6")
+    add_package(machine, "tensorflow", "2.19.0")
+    names = "cudart.so.12 cublas.so.12 cublasLt.so.12 cufft.so.11 cusolver.so.11 cusparse.so.12"
+    for name in [*names.split(), "cudnn.so.9"]:
+        machine.env["LD_LIBRARY_PATH"] = library(machine, f"libs/lib{name}").parent
+    assert codes(errors(machine)) == ["no-libdevice"]
+    machine.cuda("usr/local/cuda")
+    machine.run("check", *HOPPER)
+
+
+def test_triton_needs_pythons_headers(machine):
+    add_wheel(machine, "triton-3.0.0")
+    for name in ("filelock", "setuptools"):
+        add_package(machine, name, "70.0")
+    machine.script("v/bin/python3", "")
+    assert "nothing without Python.h" in message(machine)
+    machine.write("v/include/python3.11/Python.h")
+    assert "Python.h" not in machine.run("check", *HOPPER, status=None).stdout

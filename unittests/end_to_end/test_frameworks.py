@@ -278,6 +278,7 @@ def test_numba_and_cupy_take_pips_libraries(machine):
     for module in ("numba_cuda", "cupy"):
         machine.write(f"{SITE}/{module}/__init__.py")
     folder = add_nvcc_wheel(machine, "13.1").resolve()
+    machine.write("usr/include/vector_types.h")
     tools = framework(machine, "numba-cuda")["tools"]
     assert {tool["kind"] for tool in tools} == {"nvvm", "nvrtc", "nvjitlink"}
     assert all(t["path"].startswith(str(folder)) and t["version"].startswith("13.1") for t in tools)
@@ -458,6 +459,8 @@ def test_cupy_13_leaves_nvrtc_to_the_loader(machine):
     folder = add_nvcc_wheel(machine, "13.1") / "lib"
     assert "to LD_LIBRARY_PATH" in verdict(machine, "cupy", *HOPPER)["notes"][0]["remedy"]
     machine.env["LD_LIBRARY_PATH"] = folder
+    assert "runtime==13.1.*" in verdict(machine, "cupy", *HOPPER)["notes"][0]["remedy"]
+    machine.write("usr/include/vector_types.h")
     assert verdict(machine, "cupy", *HOPPER)["result"] == "works"
     snapshot = json.loads(machine.run("snapshot").stdout)
     del snapshot["frameworks"][0]["nvidia"]

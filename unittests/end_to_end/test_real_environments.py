@@ -1,6 +1,6 @@
 """`check` on real environments, judged by importing them, and its fixes by applying them.
 
-uv links each environment from one cache, which UV_CACHE_DIR may name. It takes about 30 GB.
+uv links each environment from one cache, which UV_CACHE_DIR may name. It takes about 45 GB.
 """
 
 import json
@@ -46,7 +46,9 @@ IMPORTS = {
     "cuda = site + '/onnxruntime/capi/libonnxruntime_providers_cuda.so'\n"
     "bound = subprocess.check_output(['ldd', cuda], text=True)\n"
     "assert 'not found' not in bound and '/cuda-13' not in bound",
-    "cupy": "from cupy_backends.cuda.libs import nvrtc; assert nvrtc.getVersion()[0] == 12",
+    "cupy": "from cupy_backends.cuda.libs import nvrtc; assert nvrtc.getVersion()[0] == 12\n"
+    "from cupy_backends.cuda.libs import cublas, curand, cusparse\n"
+    "assert '/cuda-13' not in open('/proc/self/maps').read()",
     "pins": "import subprocess; subprocess.check_call(['uv', 'pip', 'check'])",
     "vllm": "import torch, torchvision, vllm, xgrammar",
     "sglang": "import torch, torchvision, torchaudio, sglang",
@@ -157,7 +159,10 @@ def test_check_agrees_with_the_import_and_its_fix_works(works, case, tmp_path):
         assert (not errors) == works
         remedy = errors[0]["remedy"] if errors else ""
         if remedy.startswith("uv pip "):
-            shell(remedy.removesuffix(", from where you had it"))
+            command, _, more = remedy.removesuffix(", from where you had it").partition(". ")
+            shell(command)
+            if more.endswith("nvidia/*/lib to LD_LIBRARY_PATH"):
+                env["LD_LIBRARY_PATH"] = ":".join(map(str, site.glob("nvidia/*/lib")))
         elif remedy.endswith("out of LD_LIBRARY_PATH"):
             env["LD_LIBRARY_PATH"] = ""
         elif remedy.endswith(" to LD_LIBRARY_PATH"):
@@ -169,13 +174,10 @@ def test_check_agrees_with_the_import_and_its_fix_works(works, case, tmp_path):
         left = ask() if errors else []
         # Where the system has another CUDA, a library of that one may then be bound, which has a
         # fix of its own.
-        for _ in range(2):
-            if left and left[0]["remedy"].endswith("lib folder first on LD_LIBRARY_PATH"):
-                command = left[0]["remedy"].partition(",")[0]
-                shell(command)
-                folder = site / "nvidia" / command.split("-")[1] / "lib"
-                env["LD_LIBRARY_PATH"] = f"{folder}:{env['LD_LIBRARY_PATH']}"
-                left = ask()
+        if left and left[0]["remedy"].endswith("first on LD_LIBRARY_PATH"):
+            shell(left[0]["remedy"].partition(",")[0])
+            env["LD_LIBRARY_PATH"] = ":".join(map(str, site.glob("nvidia/*/lib")))
+            left = ask()
         assert not left, remedy
     finally:
         shutil.rmtree(tmp_path)

@@ -73,9 +73,8 @@ def test_a_newer_glibc_is_named(machine):
     machine.env["CPATH"] = ":".join(map(str, [headers, *headers.glob("*-linux-gnu")]))
     assert not nvcc_builds(machine)
     said = failure(machine)
-    assert (
-        "otherwise than glibc 2.4" in said["message"] and "sysroot_linux-64=2.28" in said["remedy"]
-    )
+    assert "otherwise than glibc 2.4" in said["message"]
+    assert "sysroot_linux-64=2.28" in machine.run("env", "--build", A100, status=1).stderr
 
 
 @pytest.mark.parametrize(

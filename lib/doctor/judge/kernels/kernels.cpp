@@ -185,6 +185,24 @@ void JudgeOwnKernels(const Environment& environment, const Package& package,
   }
 }
 
+// Some libraries keep their name from one CUDA major to the next, so the system's may be the wrong
+// one. Where a name has the major, the package itself is built for that one.
+Remedy OlderLibraries(const Bindings& bindings, Version driver) {
+  Install wheels{Install::With::kPip, {}};
+  std::set<std::string> names;
+  for (const OutsideLibrary& library : bindings.outside) {
+    const std::string file = BaseName(library.path);
+    const std::optional<std::string> name = PipPackageOf(file, driver.major);
+    if (name && library.cuda && !LoadsCubinsOf(driver, *library.cuda) && !CudaOfLibrary(file) &&
+        names.insert(*name).second) {
+      wheels.items.push_back({*name});
+    }
+  }
+  if (names.empty()) return {};
+  return {wheels, names.size() == 1 ? ", and put its lib folder" : ", and put their lib folders",
+          " first on LD_LIBRARY_PATH"};
+}
+
 }  // namespace
 
 std::string TargetsText(const Container& images) {
@@ -209,10 +227,7 @@ void JudgeOutsideLibraries(const Machine& machine, const std::string& label,
           {Code::kDriverTooOld,
            absl::StrCat(loads, ", which needs a driver for CUDA ", library.cuda->major,
                         ", and this one is for ", driver->ToString()),
-           // Where the name has the major, the package itself is built for that one.
-           CudaOfLibrary(name) ? Remedy()
-                               : Remedy(InstallLibrary(name, driver->major),
-                                        ", and put its lib folder first on LD_LIBRARY_PATH"),
+           OlderLibraries(bindings, *driver),
            "",
            {name}});
     } else if (!contents.loaded.empty() &&

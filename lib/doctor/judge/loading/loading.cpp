@@ -295,7 +295,6 @@ class LoadingJudge {
                                  Printable(BaseName(package.numpy_1_module)),
                                  " is built for NumPy 1, and NumPy 2 is installed"),
                     PipInstall("numpy", "<2")};
-    finding.is_settled = true;
     (package.needs_numpy_1 ? verdict.failures : verdict.warnings).push_back(std::move(finding));
   }
 

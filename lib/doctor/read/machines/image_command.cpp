@@ -133,8 +133,9 @@ class Follower {
   // Returns whether the rest of the line is for Python.
   bool Start(const std::string& path, Words arguments) {
     if (IsPython(path)) {
-      // With nothing to run, it is the default of a base image, which users replace.
-      if (arguments.empty()) return true;
+      // The system's, with nothing to run, is the default of a base image, which users replace.
+      if (arguments.empty() && MatchesAny(DirName(path), "/bin /usr/bin /usr/local/bin"))
+        return true;
       if (Stat(path).Exists() || ReadLink(path)) AddOnce(started_.pythons, path);
       const auto script = absl::c_find_if(
           arguments, [](const std::string& each) { return absl::EndsWith(each, ".py"); });

@@ -132,6 +132,11 @@ std::vector<std::vector<std::string>> NeededByName(Installation& installation,
     if (names.empty() && strings.looks_up_cudnn && is_of_family("libcudnn") &&
         !Imports(library, "cudnnCreate")) {
       names = {"libcudnn.so.9", "libcudnn.so", "libcudnn.so.8"};  // In onnxruntime's order.
+      // PaddlePaddle asks only for the plain name, which its users put on the path.
+      const std::vector<std::string> folders =
+          SplitOn(installation.search().Variable("LD_LIBRARY_PATH").value_or(""), ":");
+      if (FirstFileIn(folders, names[0]).empty() && !FirstFileIn(folders, names[1]).empty())
+        std::swap(names[0], names[1]);
     }
     // A file that names the runtimes of both vendors picks one, and a runtime inside it needs none.
     const bool is_a_choice =
@@ -202,6 +207,7 @@ void NoteBinding(Installation& installation, const LoadedLibrary& library, const
     return;
   }
   OutsideLibrary outside{library.path, CudaOfLibrary(name)};
+  if (!outside.cuda) outside.cuda = LinkedCuda(*library.elf);
   if (MatchesAny(name, kTellingLibraries)) {
     outside.containers =
         SampleContainers(FollowLinks(library.path, installation.search()), kEnoughContainers)

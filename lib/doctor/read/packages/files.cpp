@@ -84,7 +84,7 @@ void CountOtherFile(Installation& installation, const ListedFile& file, Distribu
   if ((info.Exists() && !is_emptied) || (is_source && Stat(file.path + "c").is_file)) return;
   // NVIDIA's wheels share an empty __init__.py, which goes with the first that is uninstalled.
   // Python imports the folder without it.
-  if (file.size == 0 && BaseName(file.path) == "__init__.py" &&
+  if (IsVendorWheel(package.name) && file.size == 0 && BaseName(file.path) == "__init__.py" &&
       Stat(DirName(file.path)).is_folder && info.error != EACCES)
     return;
   FileFault fault{is_emptied ? Kind::kDamaged : Kind::kMissing, file.path, Role::kOther};
