@@ -199,6 +199,9 @@ def test_extras_are_kept_or_completed(machine, asked, chosen):
         ("-f https://example.org/whl/cu126/torch/\ntorch==2.8.0", 1),
         ("torch==2.8.0\n-e git+https://example.org/a.git#egg=flash_attn", 3),
         ("torch==2.8.0\n./flash_attn-2.8.3-cp312-cp312-linux_x86_64.whl", 3),
+        ("-f https://example.org/dist/cu126/torch2.8/\ntorch==2.8.0", 0),
+        ("torch==2.8.0\ngit+https://example.org/a.git@v2#egg=flash-attn ; os_name == 'posix'", 3),
+        ("torch==2.8.0\n-e git+https://example.org/a.git#egg=-e", 0),
         ("torch==2.8.0\ntorch-scatter==2.1.2+pt28cu126", 3),
     ],
 )

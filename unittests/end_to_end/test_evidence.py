@@ -377,6 +377,7 @@ def test_triton_needs_pythons_headers(machine):
     for name in ("filelock", "setuptools"):
         add_package(machine, name, "70.0")
     machine.script("v/bin/python3", "")
+    machine.write("v/lib/python3.11/os.py")
     assert "nothing without Python.h" in message(machine)
     machine.write("v/include/python3.11/Python.h")
     assert "Python.h" not in machine.run("check", *HOPPER, status=None).stdout

@@ -271,10 +271,30 @@ def starting(*words):
         ("env PATH=/opt/conda/envs/app/bin python -m a", 1),
         ("/usr/bin/python3 a.py", 3),
         ("/usr/bin/python3", 0),
+        ("/gone/bin/python a.py", 3),
+        ("python -m pip list; /usr/bin/python3 a.py", 3),
+        ("CUDA_FORCE_PTX_JIT=1 python first.py; python a.py", 0),
+        ("CUDA_FORCE_PTX_JIT=1 python a.py", 1),
+        ("poetry run /usr/bin/python3 a.py", 0),
+        (". $UNSET/bin/activate; /usr/bin/python3 a.py", 0),
     ],
 )
 def test_the_python_that_the_command_starts_is_judged(two, words, status):
     ask("check", pack(two, *starting(*words.split()), PATH=PATH), HOPPER, status=status)
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        (". /v/bin/activate 2>/dev/null # the sound one", 0),
+        ("if true; then\n. /v/bin/activate\nfi", 1),
+        ("case $1 in\nactivate|deactivate) ;;\nesac\n. /v/bin/activate", 0),
+    ],
+)
+def test_an_environment_that_a_branch_may_leave_in_use_is_judged(two, script, status):
+    two.write("go.sh", f"{script}\nexec python a.py\n")
+    image = pack(two, *starting("sh", "/go.sh"), PATH="/opt/conda/envs/app/bin")
+    ask("check", image, HOPPER, status=status)
 
 
 def test_the_users_own_packages_and_those_beside_the_script_are_judged(root):

@@ -24,9 +24,9 @@
 #include "lib/core/model/remedy.h"
 #include "lib/core/model/sm_target.h"
 #include "lib/core/support/containers.h"
+#include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/support/versions.h"
-#include "lib/core/system/programs.h"
 #include "lib/doctor/judge/builds/fixes.h"
 #include "lib/doctor/judge/kernels/loading.h"
 #include "lib/doctor/judge/verdict/verdict.h"
@@ -195,12 +195,15 @@ void JudgeAbsentHeaders(const SourceBuild& build, const Destinations& destinatio
 }
 
 // Each builder has its own spelling, and stops at any other. Names such as Hopper are torch's.
-bool IsWellSpelt(const SourceBuild& build, const std::string& word) {
+bool IsWellSpelt(const SourceBuild& build, absl::string_view word) {
   if (build.is_hip) return true;
-  return FirstGroup(word, build.targets_variable == "CUDAARCHS"
-                              ? R"(^(\d+[af]?(?:-real|-virtual)?|(?i:off|false|no))$)"
-                              : R"(^(\d+\.\d[af]?(?:\+PTX)?|[A-Z][a-z]{3,}(?:\+Te[a-z]+)?)$)")
-      .has_value();
+  if (build.targets_variable == "CUDAARCHS") {
+    word = absl::StripSuffix(absl::StripSuffix(word, "-real"), "-virtual");
+    return MatchesAny(word, "[1-9][0-9] [1-9][0-9][0-9af] [1-9][0-9][0-9][af] OFF off");
+  }
+  return MatchesAny(absl::StripSuffix(word, "+PTX"),
+                    "[1-9].[0-9] [1-9].[0-9][af] 1[0-9].[0-9] 1[0-9].[0-9][af]") ||
+         (MatchesAny(word, "[A-Z][a-z][a-z]*") && word != "All");
 }
 
 // The code that one entry of a list of targets stands for. Nothing if we do not know the word.

@@ -25,9 +25,7 @@ absl::Status BadLock(const std::string& path, absl::string_view why, const Remed
 }
 
 std::string BuildOfIndex(const std::string& address) {
-  return address.empty()
-             ? ""
-             : FirstGroup(address, R"(/(cu\d{3}|rocm[\d.]+|cpu)(?:/torch[\w.]*)?/?$)").value_or("");
+  return address.empty() ? "" : FirstGroup(address, R"(/(cu\d{3}|rocm[\d.]+|cpu)/?$)").value_or("");
 }
 
 absl::StatusOr<std::string> ReadLockText(const std::string& path) {

@@ -1,6 +1,5 @@
 #include "lib/doctor/read/locks/locked_environment.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
@@ -190,7 +189,8 @@ void NotePairs(Environment& environment) {
       package.cuda.reset();
   }
   for (const auto& [name, version] : environment.others) {
-    const std::size_t end = std::min(name.find("-gpu"), name.size());
+    const std::size_t end =
+        MatchesAny(name, "*-gpu *-gpu-cu1[0-9]") ? name.rfind("-gpu") : name.size();
     for (const std::string& other : {name.substr(0, end), name.substr(0, end) + "-cpu"}) {
       const bool is_for_gpus = end < name.size() || MatchesAny(name, "xgboost tensorflow");
       if (!is_for_gpus || other == name || environment.others.count(other) == 0) continue;

@@ -40,6 +40,16 @@ absl::Status NoRequirement(const std::string& path, int number, absl::string_vie
                  "Correct it, or name a pylock.toml, a uv.lock or a requirements.txt");
 }
 
+// A wheel, or a repository with #egg=, needs no name before it. Otherwise it is "".
+std::string NameInAddress(absl::string_view line) {
+  const std::string address(line.substr(0, line.find(' ')));
+  if (!MatchesAny(address.substr(0, address.find('@')), "*://* *.whl*")) return "";
+  const char* pattern = absl::StrContains(address, "#egg=")
+                            ? R"(#egg=([[:alnum:]][\w.-]*))"
+                            : R"((?:^|/)([[:alnum:]][\w.]*)-[^/]*\.whl(?:#.*)?$)";
+  return FirstGroup(address, pattern).value_or("");
+}
+
 class RequirementsFile final : public LockFile {
  public:
   std::string Pythons() const override { return ""; }
@@ -77,21 +87,22 @@ class RequirementsFile final : public LockFile {
         absl::StripAsciiWhitespace(absl::StripPrefix(absl::ClippedSubstr(line, end), "=")),
         {{"\"", ""}, {"'", ""}});
     if (!MatchesAny(option, "-[rcief] --[a-z]*")) return NoRequirement(path, number, line);
-    if (const absl::string_view name = Between(value, "egg=", "&");
-        MatchesAny(option, "-e --editable") && !name.empty()) {
-      return AddLine(path, number, absl::StrCat(name, " @ ", value));
-    }
+    if (MatchesAny(option, "-e --editable") && !NameInAddress(value).empty())
+      return AddLine(path, number, absl::StrCat(NameInAddress(value), " @ ", value));
     if (MatchesAny(option, "-r --requirement")) {
       const std::string other =
           absl::StartsWith(value, "/") ? value : JoinPath(DirName(AbsolutePath(path)), value);
       ISAPROBE_ASSIGN_OR_RETURN(const std::string text, ReadLockText(other));
       return Add(other, text);
     }
-    // Where one of PyTorch's indexes is among several, pip prefers its builds.
-    if (MatchesAny(option, "-i --index-url --extra-index-url -f --find-links") &&
-        BuildOfIndex(index_).empty()) {
-      index_ = value;
-    }
+    // Where one of PyTorch's indexes is among several, pip prefers its builds. Its page for torch
+    // does the same, but other projects' pages have such folders too.
+    const std::string index =
+        MatchesAny(option, "-f --find-links")
+            ? FirstGroup(value, R"(^(.*/whl/[\w.]+)/torch(?:/|_stable\.html)?$)").value_or("")
+        : MatchesAny(option, "-i --index-url --extra-index-url") ? value
+                                                                 : "";
+    if (!index.empty() && BuildOfIndex(index_).empty()) index_ = index;
     return absl::OkStatus();
   }
 
@@ -101,14 +112,8 @@ class RequirementsFile final : public LockFile {
     absl::string_view line = absl::StripAsciiWhitespace(text);
     if (absl::StartsWith(line, "-")) return AddOption(path, number, line);
     line = absl::StripAsciiWhitespace(line.substr(0, line.find(" --")));
-    // A wheel, or a repository with #egg=, needs no name before it.
-    if (const std::optional<std::string> name =
-            MatchesAny(line, "[a-z]*://* *.whl")
-                ? FirstGroup(
-                      line, R"(^(?:[\w+]+://|[./])\S*(?:#egg=|/)([\w.]+)(?:-[^/]*\.whl(?:#.*)?)?$)")
-                : std::nullopt;
-        name && MatchesAny(line, "*#egg=* *.whl*")) {
-      return AddLine(path, number, absl::StrCat(*name, " @ ", line));
+    if (const std::string name = NameInAddress(line); !name.empty()) {
+      return AddLine(path, number, absl::StrCat(name, " @ ", line));
     }
     // A project's own folder has no version to pin.
     if (line.empty() || MatchesAny(line, ".* /* file:*")) return absl::OkStatus();

@@ -134,8 +134,6 @@ class UvLock final : public LockFile {
       LockedPackage& package = locked.packages.emplace_back(
           LockedPackage{name, TextOf(entry["version"]), TextOf(entry["source"]["registry"])});
       NoteWheels(entry["wheels"], markers, package);
-      // A folder beside the project is taken to hold kernels only if its name says so.
-      package.is_pure |= static_cast<bool>(entry["source"]["directory"]);
       if (package.index.empty() && package.oddity.empty()) {
         package.oddity = "comes from an address of its own, and not from an index";
       }

@@ -13,8 +13,11 @@ namespace isaprobe::internal {
 struct Started {
   std::vector<std::string> pythons = {};   // Interpreters, as they are named. One may be missing.
   std::vector<std::string> programs = {};  // The other compiled ones, by their real paths.
-  // Where Python looks first for modules: the folder of its script, or the working folder.
-  std::vector<std::string> script_folders = {};
+  // The last Python, unless that only runs one of the system's tools.
+  std::string main_python = {};
+  std::string script_folder = {};  // Where that one looks first for modules.
+  bool is_sure =
+      true;  // Otherwise a branch, or a value that we do not know, may lead to another Python.
   std::map<std::string, std::string> variables = {};  // Those that the command itself sets.
 };
 

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -98,8 +97,8 @@ void FollowItsCommand(ImageVisit& visit) {
   visit.facts.has_command = !visit.options.image->command.empty();
   visit.started = FollowCommand(visit.options.image->command, variables, visit.tree.pythons);
   for (const auto& [name, value] : visit.started.variables) variables[name] = value;
-  for (const std::string& folder : visit.started.script_folders) {
-    if (folder == "/") continue;
+  if (const std::string& folder = visit.started.script_folder;
+      folder.size() > 1 && BaseName(folder) != "bin") {
     std::string& path = variables["PYTHONPATH"];
     path = absl::StrCat(folder, path.empty() ? "" : ":", path);
   }
@@ -140,24 +139,30 @@ absl::Status ChoosePythons(ImageVisit& visit) {
   const auto identity = [](const std::string& path) {
     return std::pair(RealPath(DirName(path)), RealPath(path));
   };
-  std::set<std::pair<std::string, std::string>> seen;
+  std::map<std::pair<std::string, std::string>, bool> answers;
+  // Returns whether it has GPU packages.
   const auto take = [&](const std::string& python) {
     const absl::StatusOr<std::unique_ptr<Session>> session = visit.SessionFor(python);
-    if (!session.ok()) return;
+    if (!session.ok()) return false;
     const std::string& interpreter = (*session)->Python().interpreter;
-    if (!seen.insert(identity(interpreter.empty() ? python : interpreter)).second ||
-        !HasGpuPackages(**session))
-      return;
-    visit.pythons.push_back(identity(interpreter) == identity(usual->Python().interpreter) &&
-                                    !interpreter.empty()
-                                ? ""
-                                : python);
+    const auto [answer, is_new] =
+        answers.try_emplace(identity(interpreter.empty() ? python : interpreter));
+    if (!is_new) return answer->second;
+    answer->second = HasGpuPackages(**session);
+    const bool is_usual =
+        !interpreter.empty() && answer->first == identity(usual->Python().interpreter);
+    if (answer->second) visit.pythons.push_back(is_usual ? "" : python);
+    return answer->second;
   };
   for (const std::string& python : visit.started.pythons) {
-    take(Stat(python).Exists() ? python : DirName(DirName(python)));
+    // Only its folder names a virtual environment that has lost its interpreter.
+    const bool is_lost = !Stat(python).Exists() && ReadLink(python);
+    if (!take(is_lost ? DirName(DirName(python)) : python) && python == visit.started.main_python &&
+        visit.started.is_sure) {
+      visit.facts.idle_python = python;
+    }
   }
-  const bool starts_none = visit.pythons.empty();
-  if (visit.pythons.empty()) {
+  if (visit.pythons.empty() || !visit.started.is_sure) {
     take("");
     // VIRTUAL_ENV alone does not change what the name python runs.
     const std::string on_path = LocateProgram("python3", usual->search());
@@ -171,9 +176,7 @@ absl::Status ChoosePythons(ImageVisit& visit) {
     absl::c_for_each(visit.tree.pythons, take);
     visit.facts.was_searched = !visit.pythons.empty();
   }
-  if (starts_none && !visit.pythons.empty() && !visit.started.pythons.empty()) {
-    visit.facts.idle_python = visit.started.pythons.back();
-  }
+  if (visit.pythons.empty()) visit.facts.idle_python.clear();
   if (visit.pythons.empty()) visit.pythons = {""};
   return absl::OkStatus();
 }

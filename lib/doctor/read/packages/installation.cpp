@@ -116,13 +116,12 @@ bool Installation::LacksPythonHeaders() const {
   // A venv has no headers of its own, and takes those of the Python that made it.
   const PythonEnvironment& python = session_.Python();
   if (!python.version || !Stat(python.interpreter).is_file) return false;
-  const std::string config =
-      ReadFile(DirName(DirName(python.interpreter)) + "/pyvenv.cfg").value_or("");
   const std::string pattern =
       absl::StrCat("include/python", python.version->ToString(), "*/Python.h");
-  return Glob(DirName(DirName(RealPath(python.interpreter))), pattern).empty() &&
-         Glob(DirName(FirstGroup(config, R"((?m)^home *= *(.*\S))").value_or("/")), pattern)
-             .empty();
+  const std::string prefix = DirName(DirName(RealPath(python.interpreter)));
+  // A wrapper, or a copy of the interpreter, has its files in a place that we may not know.
+  const bool is_its_home = !Glob(prefix, "lib*/python3*/os.py").empty();
+  return is_its_home && Glob(prefix, pattern).empty();
 }
 
 std::string Installation::WheelCopy(const std::string& name) const {
