@@ -115,8 +115,9 @@ std::vector<std::string> FurtherSteps(const Resolution& resolution,
     const auto installs = [&](const Pick& pick) {
       return pick.entry == nullptr || pick.entry->InstallsOn(oldest);
     };
-    while (oldest < environment.markers.python && !absl::c_all_of(resolution.picks, installs))
+    while (oldest < environment.markers.python && !absl::c_all_of(resolution.picks, installs)) {
       ++oldest.minor;
+    }
     if (oldest != environment.oldest_python) {
       steps.push_back(absl::StrCat("First raise requires-python to >=", oldest.ToString()));
     }

@@ -50,8 +50,9 @@ absl::Status SortExtras(const Catalog& catalog, Requirement& need, OtherExtras& 
   const std::string project = catalog.ProjectOf(need.name);
   std::vector<std::string> known;
   for (const CatalogEntry* entry : catalog.BuildsOf(project)) {
-    for (const std::string& extra : SplitOn(absl::StrJoin(entry->extras, ","), ","))
+    for (const std::string& extra : SplitOn(absl::StrJoin(entry->extras, ","), ",")) {
       AddOnce(known, extra);
+    }
   }
   for (const std::string& typed : std::exchange(need.extras, {})) {
     const std::string extra = NormalPackageName(typed);
@@ -80,8 +81,9 @@ absl::StatusOr<Requirement> WantedBy(const std::string& text, const Catalog& cat
   if (const std::string project = catalog.ProjectOf(need->name); !project.empty()) {
     const auto& builds = catalog.BuildsOf(project);
     if (absl::c_any_of(builds,
-                       [&](const CatalogEntry* each) { return need->Accepts(each->version); }))
+                       [&](const CatalogEntry* each) { return need->Accepts(each->version); })) {
       return *need;
+    }
     return Refusal(Code::kNoBuild,
                    absl::StrCat("the table of builds has no ", Printable(need->Spec())),
                    Printable(absl::StrCat("Its newest is ", builds[0]->Label(),

@@ -140,8 +140,9 @@ std::set<std::string> Accessories(const Environment& environment) {
   std::set<std::string> names;
   std::vector<const Package*> pending;
   for (const Package& package : environment.packages) {
-    if (is_main(package) && FrameworkOfPackage(package.name) == nullptr)
+    if (is_main(package) && FrameworkOfPackage(package.name) == nullptr) {
       pending.push_back(&package);
+    }
   }
   while (!pending.empty()) {
     const Package& package = *pending.back();

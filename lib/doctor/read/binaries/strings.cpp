@@ -79,8 +79,9 @@ OldNumpy ReadOldNumpy(const std::string& path) {
                 [&](absl::string_view text) {
                   knows_new_name |= absl::StartsWith(text, "numpy._core");
                   if (text == "numpy.core._multiarray_umath") use = OldNumpy::kDirectly;
-                  if (text == "numpy.core.multiarray")
+                  if (text == "numpy.core.multiarray") {
                     use = std::max(use, OldNumpy::kThroughPybind);
+                  }
                 });
   return knows_new_name ? OldNumpy::kNo : use;
 }

@@ -37,8 +37,9 @@ bool HasRuntimeHeaders(Installation& installation, const std::string& nvrtc) {
   std::vector<std::string> roots = {DirName(DirName(RealPath(nvrtc))),
                                     installation.search().System("/usr")};
   for (const std::string& folder : installation.wheel_folders()) roots.push_back(DirName(folder));
-  for (const Place& root : installation.session().Installs(Vendor::kNvidia))
+  for (const Place& root : installation.session().Installs(Vendor::kNvidia)) {
     roots.push_back(root.path);
+  }
   return absl::c_any_of(roots, [](const std::string& root) {
     return Stat(JoinPath(root + "/include", kRuntimeHeader)).is_file ||
            !Glob(root, absl::StrCat("targets/*/include/", kRuntimeHeader)).empty();

@@ -180,8 +180,9 @@ void ReadTriton(Installation& installation, std::vector<Framework>& found) {
       triton->demands.push_back({"setuptools", {}, "", ""});
     }
     triton->lacks_c_compiler = !HasCCompiler(installation.search());
-    if (!triton->lacks_c_compiler && installation.LacksPythonHeaders())
+    if (!triton->lacks_c_compiler && installation.LacksPythonHeaders()) {
       triton->missing_header = "Python.h";
+    }
   }
   found.push_back(*std::move(triton));
 }

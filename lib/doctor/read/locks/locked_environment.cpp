@@ -185,8 +185,9 @@ void NotePairs(Environment& environment) {
   for (Package& package : environment.packages) {
     // A package that brings a build for each CUDA major picks one while it runs.
     const std::string twin = absl::StrReplaceAll(package.name, {{"-cu13", "-cu12"}});
-    if (twin != package.name && !IsVendorWheel(twin) && environment.others.count(twin) > 0)
+    if (twin != package.name && !IsVendorWheel(twin) && environment.others.count(twin) > 0) {
       package.cuda.reset();
+    }
   }
   for (const auto& [name, version] : environment.others) {
     const std::size_t end =

@@ -87,8 +87,9 @@ class RequirementsFile final : public LockFile {
         absl::StripAsciiWhitespace(absl::StripPrefix(absl::ClippedSubstr(line, end), "=")),
         {{"\"", ""}, {"'", ""}});
     if (!MatchesAny(option, "-[rcief] --[a-z]*")) return NoRequirement(path, number, line);
-    if (MatchesAny(option, "-e --editable") && !NameInAddress(value).empty())
+    if (MatchesAny(option, "-e --editable") && !NameInAddress(value).empty()) {
       return AddLine(path, number, absl::StrCat(NameInAddress(value), " @ ", value));
+    }
     if (MatchesAny(option, "-r --requirement")) {
       const std::string other =
           absl::StartsWith(value, "/") ? value : JoinPath(DirName(AbsolutePath(path)), value);

@@ -173,8 +173,9 @@ class Follower {
   Kind StartPython(const std::string& path, Words arguments) {
     // The system's, with nothing to run, is the default of a base image, which users replace.
     if (arguments.empty() && MatchesAny(DirName(path), kSystemFolders)) return Kind::kNothing;
-    if (DirName(path) == folder_ && !Stat(path).Exists())
+    if (DirName(path) == folder_ && !Stat(path).Exists()) {
       return Kind::kNothing;  // It is not on PATH.
+    }
     AddOnce(started_.pythons, path);
     started_.main_python = path;
     const auto script = absl::c_find_if(

@@ -135,8 +135,9 @@ std::vector<std::vector<std::string>> NeededByName(Installation& installation,
       // PaddlePaddle asks only for the plain name, which its users put on the path.
       const std::vector<std::string> folders =
           SplitOn(installation.search().Variable("LD_LIBRARY_PATH").value_or(""), ":");
-      if (FirstFileIn(folders, names[0]).empty() && !FirstFileIn(folders, names[1]).empty())
+      if (FirstFileIn(folders, names[0]).empty() && !FirstFileIn(folders, names[1]).empty()) {
         std::swap(names[0], names[1]);
+      }
     }
     // A file that names the runtimes of both vendors picks one, and a runtime inside it needs none.
     const bool is_a_choice =

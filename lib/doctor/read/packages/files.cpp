@@ -85,8 +85,9 @@ void CountOtherFile(Installation& installation, const ListedFile& file, Distribu
   // NVIDIA's wheels share an empty __init__.py, which goes with the first that is uninstalled.
   // Python imports the folder without it.
   if (IsVendorWheel(package.name) && file.size == 0 && BaseName(file.path) == "__init__.py" &&
-      Stat(DirName(file.path)).is_folder && info.error != EACCES)
+      Stat(DirName(file.path)).is_folder && info.error != EACCES) {
     return;
+  }
   FileFault fault{is_emptied ? Kind::kDamaged : Kind::kMissing, file.path, Role::kOther};
   if (info.error == EACCES) {
     fault.kind = Kind::kUnreadable;
