@@ -23,6 +23,7 @@
 #include "lib/core/support/strings.h"
 #include "lib/core/support/unicode.h"
 #include "lib/core/system/files.h"
+#include "lib/core/system/programs.h"
 #include "lib/doctor/read/locks/lock_file.h"
 #include "lib/doctor/read/records/python_version.h"
 #include "lib/doctor/read/records/requirement.h"
